@@ -1,0 +1,50 @@
+"""Finds, follows and counts people in video from fixed cameras."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from passerby.errors import (
+    InputError,
+    LearningError,
+    MissingExtraError,
+    OutputError,
+    PasserbyError,
+    SceneError,
+    SourceError,
+)
+
+if TYPE_CHECKING:
+    from passerby.learning import learn
+    from passerby.people import People
+    from passerby.scene import Scene
+    from passerby.tracking import Tracker, track
+
+# Loaded on first use, so that `passerby --help` does not wait for NumPy, OpenCV and FFmpeg.
+_HOMES = {
+    "People": "people",
+    "Scene": "scene",
+    "Tracker": "tracking",
+    "learn": "learning",
+    "track": "tracking",
+}
+
+__all__ = [
+    "InputError",
+    "LearningError",
+    "MissingExtraError",
+    "OutputError",
+    "PasserbyError",
+    "People",
+    "Scene",
+    "SceneError",
+    "SourceError",
+    "Tracker",
+    "learn",
+    "track",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'passerby' has no attribute {name!r}")
+    return getattr(import_module(f"passerby.{_HOMES[name]}"), name)

@@ -1,0 +1,31 @@
+"""What every detector offers: upright tiles in, people out."""
+
+from typing import Protocol
+
+from passerby.boxes import Array
+from passerby.scene.tiles import TileShape
+
+
+class Detector(Protocol):
+    """Attributes:
+    shape: The tiles it wants.
+    sees_background: Whether it wants the empty view beside each tile.
+    threshold: The score from which a detection is trusted, where the scene has none tuned for it.
+    """
+
+    shape: TileShape
+    sees_background: bool
+    threshold: float
+
+    def detect(self, pixels: Array, regions: Array) -> Array:
+        """Finds people in tiles.
+
+        Args:
+            pixels: (n, 3, height, width) uint8 video-range YUV; three more planes if `sees_background`.
+            regions: (n,) the region that each tile lies in.
+
+        Returns:
+            (m, 6) rows of tile number, centre x, centre y, width and height in tile pixels, and a score
+            from 0 to 1. Weak detections, down to about a third of `threshold`, are included.
+        """
+        ...

@@ -1,0 +1,5 @@
+"""What is known about one camera: geometry, tiles, regions and the scene file."""
+
+from passerby.scene.scene import Scene
+
+__all__ = ["Scene"]

@@ -1,0 +1,39 @@
+"""Upright tiles at one scale ([VB] 3.4). A tile is given by the oriented box of the person it is cut for."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from passerby.boxes import CENTRE, HEIGHT, UP, Array, right_of
+
+# A tile answers for people whose centre is within this many person-heights of its own, either way.
+REACH = 0.5
+
+
+class TileShape(NamedTuple):
+    """In tile pixels: the tile's size, and the height that the expected person is scaled to."""
+
+    width: int
+    height: int
+    person: int
+
+
+def tile_transforms(tiles: Array, shape: TileShape) -> Array:
+    """(n, 2, 3) matrices from tile coordinates to scene coordinates."""
+    zoom = tiles[:, HEIGHT, None] / shape.person
+    matrices = np.empty((len(tiles), 2, 3))
+    matrices[:, :, 0] = across = right_of(tiles[:, UP]) * zoom
+    matrices[:, :, 1] = down = -tiles[:, UP] * zoom
+    matrices[:, :, 2] = tiles[:, CENTRE] - across * (shape.width / 2) - down * (shape.height / 2)
+    return matrices
+
+
+def to_bgr(pixels: Array) -> Array:
+    """Turns (3, height, width) video-range YUV into (height, width, 3) BGR."""
+    return cv2.transform(cv2.merge(list(pixels[:3])), _BT601_TO_BGR)
+
+
+_BT601_TO_BGR = np.array(
+    [[1.164, 2.017, 0.0, -276.8], [1.164, -0.392, -0.813, 135.6], [1.164, 0.0, 1.596, -222.9]]
+)
