@@ -1,0 +1,160 @@
+"""Writing files without losing any: checks made before long work, and `NAME.partial` renamed when whole."""
+
+import os
+import shutil
+import sys
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import BinaryIO
+
+from passerby.errors import OutputError
+
+PathName = str | os.PathLike[str]
+
+LEAST_FREE_BYTES = 1 << 20  # with less, even a scene or a minute of tracks would not fit
+
+
+def partial_path(path: PathName) -> Path:
+    """Where `path` is written until it is whole. A link is written through, not replaced."""
+    return Path(f"{os.path.realpath(path)}.partial")
+
+
+@contextmanager
+def writing(path: PathName) -> Iterator[None]:
+    """Turns the system's errors into an `OutputError` that names `path`."""
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def check_suffix(path: PathName, suffixes: Collection[str]) -> str:
+    """The suffix of `path` in lower case, which must be one of `suffixes`."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in suffixes:
+        raise OutputError(f"Cannot write {path}: its name must end in {' or '.join(suffixes)}.")
+    return suffix
+
+
+def check_outputs(outputs: Iterable[PathName], inputs: Iterable[object] = ()) -> None:
+    """Raises unless every output can be written without harming an input. Changes nothing on disk.
+
+    Inputs that are not existing files, such as URLs and None, are passed over.
+    """
+    read = {_identity(path) for path in inputs if isinstance(path, str | os.PathLike)} - {None}
+    written: set[object] = set()
+    for path in outputs:
+        with writing(path):
+            target = Path(os.path.realpath(path))
+            if read & {_identity(target), _identity(partial_path(path))}:
+                raise OutputError(f"Cannot write {path}: it is also an input.")
+            if (key := _identity(target) or target) in written:
+                raise OutputError(f"Cannot write {path}: it is given as an output twice.")
+            written.add(key)
+            _check_writable(path, target)
+
+
+def unused_paths(stem: PathName, *endings: str) -> list[Path]:
+    """`stem` with each ending; or `stem-2`, `stem-3` and so on, until none would replace anything."""
+
+    def taken(path: Path) -> bool:
+        return os.path.lexists(path) or os.path.lexists(partial_path(path))
+
+    stems = (f"{stem}-{number}" if number > 1 else f"{stem}" for number in count(1))
+    choices = ([Path(each + ending) for ending in endings] for each in stems)
+    return next(paths for paths in choices if not any(map(taken, paths)))
+
+
+def open_exclusively(path: Path, name: PathName) -> BinaryIO:
+    """Opens `path` to read and write, unchanged, unless another run is writing it. Errors call it `name`."""
+    with writing(name):
+        file = os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o666), "r+b")
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            file.close()
+            raise OutputError(f"Cannot write {name}: another run is writing it.") from None
+        except OSError:
+            pass  # some network file systems have no locks
+    return file
+
+
+class PartialFile:
+    """A file that is written as `NAME.partial`, and replaces `NAME` only when it is whole and on disk."""
+
+    def __init__(self, path: PathName) -> None:
+        check_outputs([path])
+        self.path = path
+        self.partial = partial_path(path)
+        self.file = open_exclusively(self.partial, path)
+        with writing(path):
+            self.file.truncate()
+            target = self.partial.with_suffix("")
+            if target.exists():
+                with suppress(PermissionError):  # FAT and some shares have no modes
+                    shutil.copymode(target, self.partial)
+
+    def finish(self) -> None:
+        with writing(self.path):
+            self.file.flush()
+            os.fsync(self.file.fileno())
+            self.file.close()
+            self.partial.replace(self.partial.with_suffix(""))
+
+    def abandon(self, *, keep: bool = False) -> None:
+        """Leaves `NAME` as it was. With `keep`, the partial file stays if there is anything in it."""
+        with suppress(OSError):
+            self.file.close()
+        with suppress(OSError):
+            if not (keep and self.partial.stat().st_size):
+                self.partial.unlink()
+
+
+@contextmanager
+def atomic(path: PathName) -> Iterator[BinaryIO]:
+    """A binary file that becomes `path` if the block ends well, and vanishes if not."""
+    output = PartialFile(path)
+    try:
+        with writing(path):
+            yield output.file
+        output.finish()
+    except BaseException:
+        output.abandon()
+        raise
+
+
+def write_whole(path: PathName, content: str | bytes) -> None:
+    """Writes `path` whole or not at all; text as UTF-8."""
+    with atomic(path) as file:
+        file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+
+
+def _identity(path: PathName) -> tuple[int, int] | None:
+    try:
+        status = Path(path).stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_dev, status.st_ino
+
+
+def _check_writable(path: PathName, target: Path) -> None:
+    partial = partial_path(path)
+    if not target.parent.is_dir():
+        raise OutputError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
+    if target.exists() and not target.is_file():
+        raise OutputError(f"Cannot write {path}: it is a {'folder' if target.is_dir() else 'device or pipe'}.")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise OutputError(f"Cannot write {path}: it is read-only.")
+    if partial.is_symlink() or (partial.exists() and not partial.is_file()):
+        raise OutputError(f"Cannot write {path}: {partial.name} is in the way.")
+    with TemporaryFile(dir=target.parent, buffering=0) as probe:
+        probe.write(b"\n")
+    usage = shutil.disk_usage(target.parent)
+    if usage.free < LEAST_FREE_BYTES < usage.total:  # mounted buckets report a total of 0
+        raise OutputError(f"Cannot write {path}: the disk is full.")
