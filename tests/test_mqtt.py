@@ -1,0 +1,160 @@
+import json
+import re
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+from broker import Broker, Subscriber, needs_mosquitto, wait_for
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from passerby.errors import OutputError
+from passerby.outputs.home_assistant import CameraDevice, topic_level
+from passerby.outputs.mqtt import Publisher
+
+pytestmark = needs_mosquitto
+
+TOPICS = {"status_topic": "site/status", "birth_topic": "homeassistant/status"}
+
+
+def publisher(broker, **options):
+    return closing(Publisher("127.0.0.1", broker.port, **TOPICS, **options))
+
+
+@pytest.fixture
+def broker(tmp_path):
+    with Broker(tmp_path) as running:
+        yield running
+
+
+@pytest.fixture
+def guarded_broker(tmp_path):
+    """Wants TLS, and the password "sésame" from "door"."""
+    certificate, key, passwords = (tmp_path / name for name in ("ca.pem", "key.pem", "passwords"))
+    self_signed = (
+        "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    )
+    subprocess.run(
+        [*self_signed.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
+    )
+    subprocess.run(["mosquitto_passwd", "-c", "-b", passwords, "door", "sésame"], check=True)
+    with Broker(
+        tmp_path, f"certfile {certificate}", f"keyfile {key}", f"password_file {passwords}"
+    ) as running:
+        yield running
+
+
+def test_values_are_retained_and_events_are_not(broker):
+    with Subscriber(broker) as early, publisher(broker) as mqtt:
+        for value in "112":
+            mqtt.retain("site/people", value)
+        mqtt.announce("site/event", "enter")
+        early.expect("site/event", "enter")
+        assert early.all("site/people") == ["1", "2"]
+    with Subscriber(broker) as late:
+        late.expect("site/status", "offline")
+        late.expect("site/people", "2")
+        assert late.all("site/event") == []
+
+
+def test_a_restarted_broker_gets_the_present_values(broker):
+    with publisher(broker) as mqtt:
+        mqtt.retain("site/unchanged", "1")
+        mqtt.retain("site/changed", "1")
+        broker.kill()
+        wait_for(lambda: not mqtt.connected)
+        mqtt.retain("site/changed", "2")
+        mqtt.announce("site/event", "stale")
+        with Subscriber(broker.start()) as subscriber:
+            subscriber.expect("site/status", "online")
+            mqtt.announce("site/event", "fresh")
+            subscriber.expect("site/event", "fresh")
+            assert subscriber.all("site/event") == ["fresh"]
+            assert (subscriber.all("site/unchanged"), subscriber.all("site/changed")) == (["1"], ["2"])
+
+
+def test_a_broker_that_starts_late_is_waited_for(broker, caplog):
+    broker.kill()
+    with publisher(broker) as mqtt:
+        mqtt.retain("site/people", "3")
+        with Subscriber(broker.start()) as subscriber:
+            subscriber.expect("site/people", "3")
+    assert "cannot be reached" in caplog.text
+
+
+@pytest.mark.parametrize(("topic", "cue"), [("homeassistant/status", "online"), ("site/status", "offline")])
+def test_home_assistant_starting_or_a_late_will_brings_everything_again(broker, topic, cue):
+    with Subscriber(broker) as subscriber, publisher(broker) as mqtt:
+        mqtt.retain("site/people", "3")
+        subscriber.expect("site/people", "3")
+        subscriber.client.publish(topic, cue)
+        wait_for(lambda: subscriber.all("site/people") == ["3", "3"])
+        subscriber.expect("site/status", "online")
+
+
+def test_the_last_will_tells_of_a_crash(broker):
+    script = (
+        f"import passerby.outputs.mqtt as m; p = m.Publisher('127.0.0.1', {broker.port}, **{TOPICS}); input()"
+    )
+    with Subscriber(broker) as subscriber:
+        with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE) as process:
+            subscriber.expect("site/status", "online")
+            process.kill()
+        subscriber.expect("site/status", "offline")
+
+
+def test_password_and_tls(guarded_broker, tmp_path):
+    secure = {"username": "door", "tls": True, "ca_file": tmp_path / "ca.pem"}
+    with (
+        publisher(guarded_broker, password="sésame", **secure),
+        Subscriber(guarded_broker, ("door", "sésame"), secure["ca_file"]) as subscriber,
+    ):
+        subscriber.expect("site/status", "online")
+    with pytest.raises(OutputError, match="Check username and password") as refusal:
+        publisher(guarded_broker, password="barley", **secure)
+    assert "barley" not in str(refusal.value)
+    with pytest.raises(OutputError, match="not trusted"):
+        publisher(guarded_broker, username="door", password="sésame", tls=True)
+    with pytest.raises(OutputError, match=r"absent\.pem"):
+        publisher(guarded_broker, tls=True, ca_file=tmp_path / "absent.pem")
+
+
+def test_every_discovered_entity_gets_what_it_expects(broker):
+    line, zone = "in/out #1 + {{ 6 * 7 }}", "Küche"
+    with Subscriber(broker) as subscriber, publisher(broker) as mqtt:
+        device = CameraDevice(mqtt, "Front door", [line], [zone], topic="site", discovery_prefix="ha")
+        device.set_present(2, {zone: 1})
+        device.set_totals({"lines": {line: {"in": 7, "out": 9}}, "zones": {zone: {"visits": 3}}})
+        device.set_available(True)
+        device.announce("lines", line, "cross", direction="in")
+        device.announce("zones", zone, "enter")
+        subscriber.expect(
+            f"site/{topic_level('Front door')}/zones/{topic_level(zone)}/event", '{"event_type": "enter"}'
+        )
+
+        [message] = [message for message in subscriber.heard if message.topic.startswith("ha/")]
+        assert re.fullmatch(r"ha/device/[a-zA-Z0-9_-]+/config", message.topic)
+        config = json.loads(message.payload)
+        assert config["device"]["name"] == "Front door"
+        assert [subscriber.last(entry["topic"]) for entry in config["availability"]] == ["online", "online"]
+        entities = config["components"].values()
+        assert len({entity["unique_id"] for entity in entities}) == 7
+        states = {entity["name"]: json.loads(subscriber.last(entity["state_topic"])) for entity in entities}
+    assert states == {
+        "People": 2,
+        f"{line} in": 7,
+        f"{line} out": 9,
+        f"{line} crossing": {"event_type": "cross", "direction": "in"},
+        "Küche occupancy": 1,
+        "Küche visits": 3,
+        "Küche visitor": {"event_type": "enter"},
+    }
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.sets(st.text(min_size=1), min_size=2, max_size=5))
+def test_any_names_give_distinct_plain_topic_levels(names):
+    levels = {topic_level(name) for name in names}
+    assert len(levels) == len(names)
+    assert all(re.fullmatch(r"[a-zA-Z0-9_-]+", level) for level in levels)
