@@ -1,0 +1,231 @@
+"""Labelled people from MOTChallenge, CVML and CVAT for video files."""
+
+import math
+from dataclasses import dataclass, fields
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from passerby.boxes import SIZE, Array, xyxy
+from passerby.errors import InputError
+from passerby.evaluation.xml_records import Record, records
+from passerby.scene.geometry import TYPICAL_ASPECT
+from passerby.tables import mot_rows
+
+# MOT16 and later. The look-alikes are people on vehicles, static people, distractors and reflections.
+MOT_PEOPLE, MOT_LOOK_ALIKES = (-1, 1), (2, 7, 8, 12)
+CVAT_PEOPLE = {"person", "people", "pedestrian", "human"}
+CVAT_IGNORED = {"ignore", "ignored"}
+CVML_BAG = "leaving object"
+EDGE = 1.0  # a box this many pixels from the picture's edge may be cut off by it
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """The boxes of one clip, labelled or found, as parallel arrays. Frames and pixels count from 0.
+
+    Attributes:
+        frames, ids: (n,) integers.
+        xyxy: (n, 4) tight upright boxes, on which overlap is measured.
+        scores: (n,) confidence. A label with 0 is ignored: finding it counts neither way.
+        axes: (n, 2) unit vectors along each body, or NaN where the file gives none.
+        sizes: (n, 2) width across and length along that axis.
+        head_known: (n,) whether the axis points at the head, rather than at either end.
+        lines: (n,) where in its file each box is.
+    """
+
+    frames: Array
+    ids: Array
+    xyxy: Array
+    scores: Array
+    axes: Array
+    sizes: Array
+    head_known: Array
+    lines: Array
+
+    @classmethod
+    def upright(
+        cls, frames: Array, ids: Array, xyxy: Array, scores: Array, lines: Array | int = 0
+    ) -> "Labels":
+        """Plain boxes, with no axis."""
+        count = len(frames)
+        return cls(
+            frames.astype(np.int64),
+            ids.astype(np.int64),
+            xyxy,
+            scores,
+            axes=np.full((count, 2), np.nan),
+            sizes=xyxy[:, 2:] - xyxy[:, :2],
+            head_known=np.zeros(count, bool),
+            lines=np.broadcast_to(lines, count).astype(np.int64),
+        )
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def __getitem__(self, index: Array | slice) -> "Labels":
+        return Labels(*(getattr(self, field.name)[index] for field in fields(self)))
+
+
+def read_labels(path: str | PathLike[str]) -> Labels:
+    """Reads `.xml` as CVML or CVAT for video, and any other file as MOTChallenge."""
+    return _read_xml(path) if Path(path).suffix.lower() == ".xml" else _read_mot(path)
+
+
+def labelled_people(
+    path: str | PathLike[str], size: tuple[int, int] | None = None
+) -> tuple[Array, Array, Array]:
+    """The people to calibrate from. Given the picture's `size`, those whom its edge cuts off are left out.
+
+    Returns:
+        Oriented boxes (n, 6); whether each `up` is known to point at the head; and whether it is known to lie
+        along the body at all. Where it is not, it is the picture's own up.
+    """
+    labels = read_labels(path)
+    usable = (labels.scores != 0) & (labels.sizes.min(1) > 0)
+    if size:
+        usable &= (labels.xyxy[:, :2] > EDGE).all(1) & (labels.xyxy[:, 2:] < np.subtract(size, EDGE)).all(1)
+    labels = labels[usable]
+    if not len(labels):
+        inside = f" inside a {size[0]}x{size[1]} picture" if size else ""
+        raise InputError(f"{path} labels no people{inside}.")
+    axis_known = ~np.isnan(labels.axes[:, 0])
+    up = np.where(axis_known[:, None], labels.axes, (0.0, -1.0))
+    centres = (labels.xyxy[:, :2] + labels.xyxy[:, 2:]) / 2
+    return np.column_stack([centres, labels.sizes, up]), labels.head_known, axis_known
+
+
+def _read_mot(path: str | PathLike[str]) -> Labels:
+    rows = np.concatenate([np.empty((0, 10)), *mot_rows(path)])
+    rows[np.isin(rows[:, 7], MOT_LOOK_ALIKES), 6] = 0
+    rows = rows[np.isin(rows[:, 7], MOT_PEOPLE + MOT_LOOK_ALIKES)]
+    corner = rows[:, 2:4] - 1
+    boxes = np.column_stack([corner, corner + rows[:, 4:6]])
+    return Labels.upright(rows[:, 0] - 1, rows[:, 1], boxes, rows[:, 6], rows[:, 9])
+
+
+class _Box(NamedTuple):
+    frame: int
+    id: int
+    x: float
+    y: float
+    width: float
+    height: float
+    degrees: float
+    score: float
+    line: int
+
+
+def _read_xml(path: str | PathLike[str]) -> Labels:
+    cvml: list[_Box] = []
+    cvat: dict[str, list[_Box]] = {}
+    known = False
+    # Groups are asked for only so that the boxes inside them are not met on their own.
+    for record in records(path, {"object", "group", "box", "version"}):
+        tag = record.element.tag
+        known |= "dataset" in record.within or "annotations" in record.within
+        if tag == "object" and "frame" in record.within:
+            if record.element.findtext(".//role", "").strip() != CVML_BAG:
+                cvml.append(_cvml_box(record))
+        elif tag == "box" and "image" in record.within:
+            raise record.error("this is CVAT for images, which has no tracks. Export it as CVAT for video.")
+        elif tag == "box" and "track" in record.within and record.element.get("outside") != "1":
+            cvat.setdefault(record.within["track"].get("label", "").lower(), []).append(_cvat_box(record))
+    if not known:
+        raise InputError(f"{path} holds neither CVML nor CVAT for video labels.")
+    return _cvml_labels(_as_array(cvml)) if cvml else _cvat_labels(_as_array(_cvat_people(cvat, path)))
+
+
+def _as_array(boxes: list[_Box]) -> Array:
+    return np.array(boxes, float).reshape(-1, len(_Box._fields))
+
+
+def _cvml_box(record: Record) -> _Box:
+    box = record.element.find("box")
+    if box is None:
+        raise record.error("this object has no box.")
+    x, y, width, height = (record.number(box.get(name), name) for name in ("xc", "yc", "w", "h"))
+    if min(width, height) < 0:
+        raise record.error("w and h cannot be negative.")
+    angle = record.element.findtext("orientation")
+    degrees = math.nan if angle is None else record.number(angle, "orientation")
+    frame = record.whole_number(record.within["frame"].get("number"), "the frame's number")
+    identity = record.whole_number(record.element.get("id"), "id")
+    return _Box(frame, identity, x, y, width, height, degrees, 1.0, record.line)
+
+
+def _cvml_labels(rows: Array) -> Labels:
+    """CVML gives the upright box, and the body's axis in degrees anticlockwise from the right."""
+    centres, extents, angles = rows[:, 2:4], rows[:, 4:6], np.radians(rows[:, 6])
+    return Labels(
+        frames=rows[:, 0].astype(np.int64),
+        ids=rows[:, 1].astype(np.int64),
+        xyxy=np.column_stack([centres - extents / 2, centres + extents / 2]),
+        scores=rows[:, 7],
+        axes=np.column_stack([np.cos(angles), -np.sin(angles)]),
+        sizes=np.where(np.isnan(angles)[:, None], extents, _ellipse_sizes(extents, angles)),
+        head_known=np.zeros(len(rows), bool),
+        lines=rows[:, 8].astype(np.int64),
+    )
+
+
+def _ellipse_sizes(extents: Array, angles: Array) -> Array:
+    """Width W and length L of the ellipses at `angles` that fill upright boxes of w by h.
+
+    L² + W² = w² + h², and (L² - W²) cos 2θ = w² - h². Near 45° the second equation says nothing, so there a
+    walker's usual shape takes over.
+    """
+    total, lean = (extents**2).sum(1), np.cos(2 * angles)
+    usual, trust = total * (1 - TYPICAL_ASPECT**2) / (1 + TYPICAL_ASPECT**2), 0.1
+    difference = (lean * (extents[:, 0] ** 2 - extents[:, 1] ** 2) + trust * usual) / (lean**2 + trust)
+    difference = difference.clip(0, 0.95 * total)
+    return np.sqrt(np.column_stack([total - difference, total + difference]) / 2)
+
+
+def _cvat_box(record: Record) -> _Box:
+    box = record.element
+    left, top, right, bottom = (record.number(box.get(name), name) for name in ("xtl", "ytl", "xbr", "ybr"))
+    if right < left or bottom < top:
+        raise record.error("xbr and ybr cannot be less than xtl and ytl.")
+    notes = {note.get("name", "").lower(): (note.text or "").lower() for note in box.iter("attribute")}
+    ignored = any(notes.get(name) == "true" for name in CVAT_IGNORED)
+    return _Box(
+        record.whole_number(box.get("frame"), "frame"),
+        record.whole_number(record.within["track"].get("id"), "the track's id"),
+        (left + right) / 2,
+        (top + bottom) / 2,
+        right - left,
+        bottom - top,
+        record.number(box.get("rotation", "0"), "rotation"),
+        0.0 if ignored else record.number(notes.get("score") or "1", "score"),
+        record.line,
+    )
+
+
+def _cvat_people(by_label: dict[str, list[_Box]], path: str | PathLike[str]) -> list[_Box]:
+    names = set(by_label) - CVAT_IGNORED
+    if len(names) > 1 and not names & CVAT_PEOPLE:
+        raise InputError(f"{path} has the labels {', '.join(sorted(names))}. Name the people's one 'person'.")
+    people = [box for name in sorted(names & CVAT_PEOPLE or names) for box in by_label[name]]
+    return people + [box._replace(score=0) for name in sorted(CVAT_IGNORED) for box in by_label.get(name, [])]
+
+
+def _cvat_labels(rows: Array) -> Labels:
+    """CVAT gives the box before it is turned clockwise about its centre. Its top edge is taken as the head."""
+    angles = np.radians(rows[:, 6])
+    turned, lying = rows[:, 6] % 360 != 0, rows[:, 4] > rows[:, 5]
+    angles += (turned & lying) * (np.pi / 2)
+    sizes = np.where((turned & lying)[:, None], rows[:, 5:3:-1], rows[:, 4:6])
+    boxes = np.column_stack([rows[:, 2:4], sizes, np.sin(angles), -np.cos(angles)])
+    return Labels(
+        frames=rows[:, 0].astype(np.int64),
+        ids=rows[:, 1].astype(np.int64),
+        xyxy=xyxy(boxes),
+        scores=rows[:, 7],
+        axes=np.where(turned[:, None], boxes[:, 4:], np.nan),
+        sizes=boxes[:, SIZE],
+        head_known=turned & ~lying,
+        lines=rows[:, 8].astype(np.int64),
+    )
