@@ -1,9 +1,14 @@
 """The `passerby` command. Each module here parses, calls and prints, and imports its work when it runs."""
 
+import signal
 import sys
+from typing import Annotated
 
 import typer
 
+from passerby.cli import learn, track
+from passerby.cli.console import say, show_warnings
+from passerby.cli.signals import Interrupted, interrupt_on_signals
 from passerby.errors import PasserbyError
 
 app = typer.Typer(
@@ -13,10 +18,36 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(track.track)
+app.command()(learn.learn)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"passerby {version('passerby')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
+    show_warnings()
+    interrupt_on_signals()
     try:
-        app()
+        app(prog_name="passerby")
     except PasserbyError as error:
-        sys.exit(f"passerby: {error}")
+        say(f"passerby: {error}")
+        sys.exit(1)
+    except Interrupted as interruption:
+        say(f"passerby: stopped by {signal.Signals(interruption.number).name}.")
+        sys.exit(128 + interruption.number)

@@ -1,0 +1,1 @@
+"""Where results go: text formats, annotated video, pages and MQTT."""
