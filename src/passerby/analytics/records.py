@@ -1,0 +1,59 @@
+"""A line of a `.jsonl` file. Counting works on these: for a few people, plain floats beat arrays tenfold."""
+
+import math
+from datetime import datetime
+
+import numpy as np
+from msgspec import Struct
+
+from passerby.people import People
+
+Point = tuple[float, float]
+
+
+class Sighting(Struct, gc=False):
+    """One row of `People`."""
+
+    id: int
+    xyxy: tuple[float, float, float, float]
+    corners: tuple[Point, Point, Point, Point]
+    feet: Point
+    score: float
+
+    @property
+    def height(self) -> float:
+        """From head to feet, whichever way the person leans."""
+        return math.dist(self.corners[0], self.corners[3])
+
+
+class Record(Struct, gc=False):
+    """`People`, as a list. The first line of a run also has the picture's size and the format's version."""
+
+    frame: int
+    time: float
+    people: list[Sighting]
+    clock: datetime | None = None
+    gap: float = 0.0
+    size: tuple[int, int] | None = None
+    version: int = 1
+
+
+def to_record(people: People) -> Record:
+    columns = (people.ids, people.xyxy, people.corners, people.feet, people.scores)
+    sightings = list(map(Sighting, *(column.tolist() for column in columns)))
+    return Record(people.frame, people.time, sightings, people.clock, people.gap)
+
+
+def to_people(record: Record) -> People:
+    seen = record.people
+    return People(
+        frame=record.frame,
+        time=record.time,
+        ids=np.array([each.id for each in seen], dtype=np.int64),
+        xyxy=np.array([each.xyxy for each in seen]).reshape(-1, 4),
+        corners=np.array([each.corners for each in seen]).reshape(-1, 4, 2),
+        feet=np.array([each.feet for each in seen]).reshape(-1, 2),
+        scores=np.array([each.score for each in seen]),
+        clock=record.clock,
+        gap=record.gap,
+    )

@@ -1,0 +1,117 @@
+"""`zones.toml`: the lines, zones and ignored areas of one camera."""
+
+import json
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from passerby.boxes import Array
+from passerby.errors import InputError
+
+Points = Sequence[tuple[float, float]]
+
+KINDS = ("lines", "zones", "ignore")
+MOST_BYTES = 1 << 20
+MOST_SHAPES = 200
+MOST_POINTS = 1000
+FARTHEST = 1e6  # pixels; shapes may reach outside the picture, as feet do
+
+
+@dataclass(frozen=True)
+class Zones:
+    """Named shapes, each a sequence of (x, y) in the video's pixels. Raises `InputError` for a bad one.
+
+    Attributes:
+        lines: Walk one on the screen from its first point to its last: "in" is to your right. It may bend.
+        zones: Polygons whose visitors are counted and timed.
+        ignore: Polygons in which nobody counts.
+    """
+
+    lines: Mapping[str, Points] = field(default_factory=dict)
+    zones: Mapping[str, Points] = field(default_factory=dict)
+    ignore: Mapping[str, Points] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if len(self.lines) + len(self.zones) + len(self.ignore) > MOST_SHAPES:
+            raise InputError(f"there are more than {MOST_SHAPES} lines, zones and ignored areas.")
+        for kind in KINDS:
+            shapes = {name: _checked(kind, name, points) for name, points in getattr(self, kind).items()}
+            object.__setattr__(self, kind, shapes)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Zones":
+        """Reads a zones file. A mistake in it raises `InputError` with its key."""
+        try:
+            with Path(path).open("rb") as file:
+                content = file.read(MOST_BYTES + 1)
+            if len(content) > MOST_BYTES:
+                raise InputError(f"a zones file is at most {MOST_BYTES >> 20} MB.")
+            document = tomllib.loads(content.decode("utf-8-sig"))
+            return cls(**{kind: _shapes(kind, tables) for kind, tables in document.items()})
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        except UnicodeDecodeError:
+            raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path} is not valid TOML: {error}.") from None
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+    def ignored(self) -> list[Array]:
+        """The ignored areas as `Tracker` takes them."""
+        return [np.array(points) for points in self.ignore.values()]
+
+
+def _key(kind: str, name: str) -> str:
+    return f"{kind}.{name if re.fullmatch(r'[A-Za-z0-9_-]+', name) else json.dumps(name, ensure_ascii=False)}"
+
+
+def _shapes(kind: str, tables: Any) -> dict[str, Any]:
+    if kind not in KINDS:
+        raise InputError(f"{kind!r} is unknown. Use [lines.NAME], [zones.NAME] or [ignore.NAME].")
+    if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
+        raise InputError(f"each shape under '{kind}' needs a table of its own, headed [{kind}.NAME].")
+    for name, table in tables.items():
+        if unknown := [key for key in table if key != "points"]:
+            raise InputError(f"{_key(_key(kind, name), unknown[0])} is unknown. A shape has only 'points'.")
+        if "points" not in table:
+            raise InputError(f"{_key(kind, name)}.points is missing.")
+    return {name: table["points"] for name, table in tables.items()}
+
+
+def _checked(kind: str, name: str, points: Any) -> Points:
+    key = f"{_key(kind, name)}.points"
+    if not name.strip() or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
+        raise InputError(f"{_key(kind, name)} needs a name that is not blank and has no control characters.")
+    if not isinstance(points, list | tuple | np.ndarray) or len(points) > MOST_POINTS:
+        raise InputError(f"{key} must be a list of up to {MOST_POINTS} points, as in [[10, 20], [30, 40]].")
+    path: list[tuple[float, float]] = []
+    for number, point in enumerate(points, 1):
+        if not _is_point(point):
+            raise InputError(f"{key}: point {number} must be [x, y] in pixels, not {point!r:.60}.")
+        if (place := (float(point[0]), float(point[1]))) not in path[-1:]:
+            path.append(place)
+    if kind != "lines" and len(path) > 1 and path[0] == path[-1]:
+        path.pop()
+    if kind == "lines" and len(path) < 2:
+        raise InputError(f"{key} needs at least 2 different points.")
+    if kind != "lines" and (len(path) < 3 or np.linalg.matrix_rank(np.subtract(path, path[0])) < 2):
+        raise InputError(f"{key} needs at least 3 corners that are not in one straight line.")
+    if np.abs(path).max() <= 1:
+        raise InputError(f"{key} look like fractions of the picture. Give them in pixels.")
+    return tuple(path)
+
+
+def _is_point(point: Any) -> bool:
+    return (
+        isinstance(point, list | tuple | np.ndarray)
+        and len(point) == 2
+        and all(isinstance(value, int | float | np.number) and not isinstance(value, bool) for value in point)
+        and all(abs(value) <= FARTHEST for value in point)
+    )
