@@ -213,7 +213,7 @@ def _cvat_people(by_label: dict[str, list[_Box]], path: str | PathLike[str]) -> 
 
 
 def _cvat_labels(rows: Array) -> Labels:
-    """CVAT gives the box before it is turned clockwise about its centre. Its top edge is taken as the head."""
+    """CVAT gives the box before it is turned clockwise about its centre. Its top edge is the head."""
     angles = np.radians(rows[:, 6])
     turned, lying = rows[:, 6] % 360 != 0, rows[:, 4] > rows[:, 5]
     angles += (turned & lying) * (np.pi / 2)
