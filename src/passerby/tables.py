@@ -65,9 +65,9 @@ class Row(NamedTuple):
 
 def rows(path: str | PathLike[str]) -> Iterator[Row]:
     """The table's rows, from its header if it has one. Titles, comments and empty rows are left out."""
-    delimiter, lines = _table(path)
+    delimiter, lines = table(path)
     for number, text in lines:
-        if cells := _split(text, delimiter):
+        if cells := split(text, delimiter):
             yield Row(str(path), number, cells, delimiter)
 
 
@@ -77,11 +77,11 @@ def mot_rows(path: str | PathLike[str]) -> Iterator[Array]:
     A missing score is 1. Class and visibility are -1 unless there are exactly nine columns: in a file of ten,
     those places hold world coordinates.
     """
-    delimiter, lines = _table(path)
+    delimiter, lines = table(path)
     first = next(lines, None)
     if first is None:
         return
-    top = Row(str(path), first[0], _split(first[1], delimiter), delimiter)
+    top = Row(str(path), first[0], split(first[1], delimiter), delimiter)
     if any(_STARTS_WITH_NUMBER.match(cell) for cell in top.cells):
         columns = {index: index for index in range(9 if len(top.cells) == 9 else 6 + (len(top.cells) > 6))}
         lines = chain([first], lines)
@@ -124,7 +124,7 @@ def _parse_block(block: list[tuple[int, str]], columns: dict[int, int], top: Row
         pass
     # Ten times slower, but it reads what spreadsheets write and names the line that is wrong.
     for index, (number, text) in enumerate(block):
-        row = top._replace(line=number, cells=_split(text, top.delimiter))
+        row = top._replace(line=number, cells=split(text, top.delimiter))
         if len(row.cells) > max(len(top.cells), len(MOT_COLUMNS) + 1):
             raise row.error(f"it has {len(row.cells)} values, where line {top.line} has {len(top.cells)}.")
         for ours, theirs in columns.items():
@@ -143,16 +143,15 @@ def _check_mot(values: Array, top: Row) -> None:
             raise top._replace(line=int(values[wrong.argmax(), -1])).error(problem)
 
 
-def _table(path: str | PathLike[str]) -> tuple[str, Iterator[tuple[int, str]]]:
+def table(path: str | PathLike[str]) -> tuple[str, Iterator[tuple[int, str]]]:
     """The delimiter, and the numbered lines from the table's first on."""
     lines = _lines(path)
     title = None
     for number, text in lines:
         delimiter = next((mark for mark in "\t;," if mark in text), " ")
-        filled = sum(map(bool, _split(text, delimiter)))
-        if delimiter == " " and filled >= _FEWEST_COLUMNS and _STARTS_WITH_NUMBER.match(text):
-            return delimiter, chain([(number, text)], lines)
-        if delimiter != " " and (filled >= _FEWEST_COLUMNS or _STARTS_WITH_NUMBER.match(text)):
+        filled = sum(map(bool, split(text, delimiter)))
+        signs = filled >= _FEWEST_COLUMNS, _STARTS_WITH_NUMBER.match(text)
+        if all(signs) if delimiter == " " else any(signs):
             return delimiter, chain([(number, text)], lines)
         title = title or Row(str(path), number, [])
     if title:
@@ -169,13 +168,16 @@ def _lines(path: str | PathLike[str]) -> Iterator[tuple[int, str]]:
                     raise InputError(f"{path} is not UTF-8 text. In a spreadsheet, save it as CSV UTF-8.")
                 if len(text) >= LONGEST_LINE:
                     raise InputError(f"{path}, line {number}: it is over {LONGEST_LINE:,} characters long.")
+                if not text.endswith("\n") and Path(path).suffix == ".partial":
+                    return  # the run that wrote it was cut off in this line
                 if (content := text.lstrip(' ,;\t\n"')) and not content.startswith(("# ", "#\n", "```")):
                     yield number, text
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def _split(text: str, delimiter: str) -> list[str]:
+def split(text: str, delimiter: str) -> list[str]:
+    """A line's cells, without the empty ones at its end."""
     cells = next(csv.reader([text.strip(" \n")], delimiter=delimiter, skipinitialspace=True))
     cells = [cell.strip() for cell in cells]
     while cells and not cells[-1]:

@@ -1,1 +1,8 @@
 """How well tracks agree with labels."""
+
+from passerby.evaluation.clip import compare
+from passerby.evaluation.evaluation import Evaluation, evaluate, read_areas
+from passerby.evaluation.labels import Labels, read_labels
+from passerby.evaluation.metrics import Score, measure
+
+__all__ = ["Evaluation", "Labels", "Score", "compare", "evaluate", "measure", "read_areas", "read_labels"]

@@ -1,6 +1,7 @@
 """Labelled people from MOTChallenge, CVML and CVAT for video files."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from os import PathLike
 from pathlib import Path
@@ -8,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from passerby import tables
 from passerby.boxes import SIZE, Array, xyxy
+from passerby.ellipses import oriented
 from passerby.errors import InputError
 from passerby.evaluation.xml_records import Record, records
-from passerby.scene.geometry import TYPICAL_ASPECT
-from passerby.tables import mot_rows
+from passerby.people import People
 
 # MOT16 and later. The look-alikes are people on vehicles, static people, distractors and reflections.
 MOT_PEOPLE, MOT_LOOK_ALIKES = (-1, 1), (2, 7, 8, 12)
@@ -33,7 +35,7 @@ class Labels:
         axes: (n, 2) unit vectors along each body, or NaN where the file gives none.
         sizes: (n, 2) width across and length along that axis.
         head_known: (n,) whether the axis points at the head, rather than at either end.
-        lines: (n,) where in its file each box is.
+        lines: (n,) where in its file each box is, or 0.
     """
 
     frames: Array
@@ -62,6 +64,13 @@ class Labels:
             lines=np.broadcast_to(lines, count).astype(np.int64),
         )
 
+    @classmethod
+    def from_people(cls, frames: Iterable[People]) -> "Labels":
+        """What `track` yields, ready to be evaluated."""
+        columns = [(np.empty(0), np.empty(0), np.empty((0, 4)), np.empty(0))]
+        columns += [(np.full(len(p), p.frame), p.ids, p.xyxy, p.scores) for p in frames if len(p)]
+        return cls.upright(*map(np.concatenate, zip(*columns, strict=True)))
+
     def __len__(self) -> int:
         return len(self.frames)
 
@@ -69,9 +78,18 @@ class Labels:
         return Labels(*(getattr(self, field.name)[index] for field in fields(self)))
 
 
-def read_labels(path: str | PathLike[str]) -> Labels:
-    """Reads `.xml` as CVML or CVAT for video, and any other file as MOTChallenge."""
-    return _read_xml(path) if Path(path).suffix.lower() == ".xml" else _read_mot(path)
+def read_labels(path: str | PathLike[str], *, by_class: bool = True) -> Labels:
+    """Reads CVML or CVAT for video (`.xml`), Passerby's own `.jsonl` or `.csv`, or else MOTChallenge.
+
+    Args:
+        by_class: Whether to heed MOTChallenge's class column. Trackers fill it with numbers of their own.
+    """
+    suffix = Path(path).suffix.lower()
+    if suffix == ".xml":
+        return _read_xml(path)
+    if suffix == ".jsonl" or (suffix == ".csv" and _has_right_column(path)):
+        return _read_tracks(path)
+    return _read_mot(path, by_class)
 
 
 def labelled_people(
@@ -97,10 +115,22 @@ def labelled_people(
     return np.column_stack([centres, labels.sizes, up]), labels.head_known, axis_known
 
 
-def _read_mot(path: str | PathLike[str]) -> Labels:
-    rows = np.concatenate([np.empty((0, 10)), *mot_rows(path)])
-    rows[np.isin(rows[:, 7], MOT_LOOK_ALIKES), 6] = 0
-    rows = rows[np.isin(rows[:, 7], MOT_PEOPLE + MOT_LOOK_ALIKES)]
+def _has_right_column(path: str | PathLike[str]) -> bool:
+    header = next(tables.rows(path), None)
+    return header is not None and "right" in map(str.lower, header.cells)
+
+
+def _read_tracks(path: str | PathLike[str]) -> Labels:
+    from passerby.analytics import read_tracks
+
+    return Labels.from_people(read_tracks(path))
+
+
+def _read_mot(path: str | PathLike[str], by_class: bool) -> Labels:
+    rows = np.concatenate([np.empty((0, 10)), *tables.mot_rows(path)])
+    if by_class:
+        rows[np.isin(rows[:, 7], MOT_LOOK_ALIKES), 6] = 0
+        rows = rows[np.isin(rows[:, 7], MOT_PEOPLE + MOT_LOOK_ALIKES)]
     corner = rows[:, 2:4] - 1
     boxes = np.column_stack([corner, corner + rows[:, 4:6]])
     return Labels.upright(rows[:, 0] - 1, rows[:, 1], boxes, rows[:, 6], rows[:, 9])
@@ -159,29 +189,18 @@ def _cvml_box(record: Record) -> _Box:
 def _cvml_labels(rows: Array) -> Labels:
     """CVML gives the upright box, and the body's axis in degrees anticlockwise from the right."""
     centres, extents, angles = rows[:, 2:4], rows[:, 4:6], np.radians(rows[:, 6])
+    upright = np.column_stack([centres - extents / 2, centres + extents / 2])
+    axes = np.column_stack([np.cos(angles), -np.sin(angles)])
     return Labels(
         frames=rows[:, 0].astype(np.int64),
         ids=rows[:, 1].astype(np.int64),
-        xyxy=np.column_stack([centres - extents / 2, centres + extents / 2]),
+        xyxy=upright,
         scores=rows[:, 7],
-        axes=np.column_stack([np.cos(angles), -np.sin(angles)]),
-        sizes=np.where(np.isnan(angles)[:, None], extents, _ellipse_sizes(extents, angles)),
+        axes=axes,
+        sizes=np.where(np.isnan(angles)[:, None], extents, oriented(upright, axes)[:, SIZE]),
         head_known=np.zeros(len(rows), bool),
         lines=rows[:, 8].astype(np.int64),
     )
-
-
-def _ellipse_sizes(extents: Array, angles: Array) -> Array:
-    """Width W and length L of the ellipses at `angles` that fill upright boxes of w by h.
-
-    L² + W² = w² + h², and (L² - W²) cos 2θ = w² - h². Near 45° the second equation says nothing, so there a
-    walker's usual shape takes over.
-    """
-    total, lean = (extents**2).sum(1), np.cos(2 * angles)
-    usual, trust = total * (1 - TYPICAL_ASPECT**2) / (1 + TYPICAL_ASPECT**2), 0.1
-    difference = (lean * (extents[:, 0] ** 2 - extents[:, 1] ** 2) + trust * usual) / (lean**2 + trust)
-    difference = difference.clip(0, 0.95 * total)
-    return np.sqrt(np.column_stack([total - difference, total + difference]) / 2)
 
 
 def _cvat_box(record: Record) -> _Box:

@@ -1,0 +1,132 @@
+"""From files to figures."""
+
+import json
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from passerby.boxes import Array
+from passerby.errors import InputError
+from passerby.evaluation.clip import Clip, compare
+from passerby.evaluation.labels import Labels, read_labels
+from passerby.evaluation.metrics import Curve, Score, measure
+from passerby.evaluation.pairing import pair_files
+
+log = logging.getLogger(__name__)
+
+VERSION = 1
+CURVE_POINTS = 200
+COLUMNS = ("HOTA", "MOTA", "IDF1", "precision", "recall", "AP", "best_F", "lost")
+_MOST_UNLABELLED = 0.25  # a larger share of the results outside the labelled frames suggests a mistake
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """Each clip's boxes and score, by its name, and the score of them all."""
+
+    clips: dict[str, Clip]
+    scores: dict[str, Score]
+    total: Score
+
+    def json(self) -> str:
+        curve = thinned(self.total.curve())
+        document = {
+            "version": VERSION,
+            **self.total.figures(),
+            "clips": {name: score.figures() for name, score in self.scores.items()},
+            "curve": {
+                "thresholds": curve.thresholds.round(4).tolist(),
+                "precision": (100 * curve.precision).round(2).tolist(),
+                "recall": (100 * curve.recall).round(2).tolist(),
+            },
+        }
+        return json.dumps(document, indent=2) + "\n"
+
+    def table(self) -> list[list[str]]:
+        """A header, a row for each clip and, if there are several, one for them all."""
+        named = [*self.scores.items(), *[("all", self.total)] * (len(self.scores) > 1)]
+        rows = [["clip", *(column.replace("_", " ") for column in COLUMNS), "switches", "labels"]]
+        for name, score in named:
+            figures = score.figures()
+            rates = ["-" if figures[column] is None else f"{figures[column]:.1f}" for column in COLUMNS]
+            rows.append([name, *rates, str(score.switches), str(score.labels)])
+        return rows
+
+
+def evaluate(
+    results: str | PathLike[str],
+    truth: str | PathLike[str],
+    *,
+    ignore: Sequence[Array] = (),
+    min_height: float = 0,
+    frames: range | None = None,
+) -> Evaluation:
+    """Scores a results file against a labels file, or a folder of each.
+
+    Args:
+        ignore: Polygons (k, 2). Boxes centred in one count neither way.
+        min_height: Nor do boxes whose longer side has fewer pixels than this.
+        frames: The frames that were labelled, counted from 0, if not all were.
+    """
+    clips = {}
+    for name, (results_file, truth_file) in pair_files(Path(results), Path(truth)).items():
+        labels, found = _read(truth_file, frames, by_class=True), _read(results_file, frames, by_class=False)
+        if frames is None:
+            _warn_if_partly_labelled(labels, found, truth_file)
+        clips[name] = compare(labels, found, ignore=ignore, min_height=min_height)
+    if not any(len(clip.truth) for clip in clips.values()):
+        raise InputError(f"{truth} labels no people that count, so there is nothing to measure against.")
+    scores = {name: measure(clip) for name, clip in clips.items()}
+    return Evaluation(clips, scores, Score.total(list(scores.values())))
+
+
+def read_areas(path: str | PathLike[str]) -> list[Array]:
+    """The `[ignore.NAME]` polygons of a zones file, or those of a `.json` list."""
+    from passerby.analytics import Zones
+
+    if Path(path).suffix.lower() != ".json":
+        return Zones.load(path).ignored()
+    try:
+        polygons = json.loads(Path(path).read_bytes())
+        if not isinstance(polygons, list):
+            raise InputError("it should be a list of polygons, each a list of [x, y].")
+        return Zones(ignore={str(number): points for number, points in enumerate(polygons, 1)}).ignored()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, RecursionError, InputError) as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def thinned(curve: Curve) -> Curve:
+    """At most `CURVE_POINTS` of the curve, with both ends and the best F-measure."""
+    if len(curve.thresholds) <= CURVE_POINTS:
+        return curve
+    evenly = np.linspace(0, len(curve.thresholds) - 1, CURVE_POINTS - 1).astype(int)
+    kept = np.union1d(evenly, [curve.f_measure.argmax()])
+    return Curve(*(column[kept] for column in curve))
+
+
+def _read(path: Path, frames: range | None, by_class: bool) -> Labels:
+    boxes = read_labels(path, by_class=by_class)
+    tracked = boxes[boxes.ids >= 0]
+    tracked = tracked[np.lexsort((tracked.ids, tracked.frames))]
+    repeats = tracked[1:][(np.diff(tracked.frames) == 0) & (np.diff(tracked.ids) == 0)]
+    if len(repeats):
+        where = f"line {repeats.lines[0]}" if repeats.lines[0] else f"frame {repeats.frames[0]}"
+        raise InputError(f"{path}, {where}: id {repeats.ids[0]} is in this frame twice.")
+    return boxes if frames is None else boxes[(boxes.frames >= frames.start) & (boxes.frames < frames.stop)]
+
+
+def _warn_if_partly_labelled(labels: Labels, found: Labels, path: Path) -> None:
+    if len(labels) and len(found):
+        first, last = labels.frames.min(), labels.frames.max()
+        outside = ((found.frames < first) | (found.frames > last)).mean()
+        if outside > _MOST_UNLABELLED:
+            log.warning(
+                f"{path} labels only frames {first + 1}-{last + 1}. The {outside:.0%} of the results outside "
+                "them count as false alarms. If the rest was not labelled, give --frames."
+            )
