@@ -1,5 +1,6 @@
 """Finds, follows and counts people in video from fixed cameras."""
 
+import logging
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -15,9 +16,11 @@ from passerby.errors import (
 
 if TYPE_CHECKING:
     from passerby.learning import learn
-    from passerby.people import People
+    from passerby.people import People, to_pandas
     from passerby.scene import Scene
     from passerby.tracking import Tracker, track
+
+logging.getLogger(__name__).addHandler(logging.NullHandler())  # the library never prints
 
 # Loaded on first use, so that `passerby --help` does not wait for NumPy, OpenCV and FFmpeg.
 _HOMES = {
@@ -25,6 +28,7 @@ _HOMES = {
     "Scene": "scene",
     "Tracker": "tracking",
     "learn": "learning",
+    "to_pandas": "people",
     "track": "tracking",
 }
 
@@ -40,6 +44,7 @@ __all__ = [
     "SourceError",
     "Tracker",
     "learn",
+    "to_pandas",
     "track",
 ]
 

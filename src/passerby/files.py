@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -115,18 +115,24 @@ class PartialFile:
             if not (keep and self.partial.stat().st_size):
                 self.partial.unlink()
 
+    @contextmanager
+    def closing(self, complete: bool = True) -> Iterator[BinaryIO]:
+        """For the last writes. The file is finished if `complete` and they go well, and else abandoned."""
+        try:
+            with writing(self.path):
+                yield self.file
+            if complete:
+                self.finish()
+        except BaseException:
+            self.abandon()
+            raise
+        if not complete:
+            self.abandon()
 
-@contextmanager
-def atomic(path: PathName) -> Iterator[BinaryIO]:
+
+def atomic(path: PathName) -> AbstractContextManager[BinaryIO]:
     """A binary file that becomes `path` if the block ends well, and vanishes if not."""
-    output = PartialFile(path)
-    try:
-        with writing(path):
-            yield output.file
-        output.finish()
-    except BaseException:
-        output.abandon()
-        raise
+    return PartialFile(path).closing()
 
 
 def write_whole(path: PathName, content: str | bytes) -> None:
@@ -148,7 +154,9 @@ def _check_writable(path: PathName, target: Path) -> None:
     if not target.parent.is_dir():
         raise OutputError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
     if target.exists() and not target.is_file():
-        raise OutputError(f"Cannot write {path}: it is a {'folder' if target.is_dir() else 'device or pipe'}.")
+        raise OutputError(
+            f"Cannot write {path}: it is a {'folder' if target.is_dir() else 'device or pipe'}."
+        )
     if target.exists() and not os.access(target, os.W_OK):
         raise OutputError(f"Cannot write {path}: it is read-only.")
     if partial.is_symlink() or (partial.exists() and not partial.is_file()):

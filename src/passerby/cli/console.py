@@ -3,6 +3,7 @@
 import logging
 import sys
 from contextlib import suppress
+from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Self
 
@@ -14,9 +15,11 @@ _LOG_SECONDS = 30.0  # between progress lines when stderr is a file or pipe
 
 
 def say(message: str) -> None:
-    if "://" in message:
+    if ":/" in message:
         from passerby.video import hide_passwords
 
+        for url in (word for word in sys.argv if "://" in word):
+            message = message.replace(str(Path(url)), url)  # given where a file belongs, a URL loses a slash
         message = hide_passwords(message)
     with suppress(OSError):  # a closed terminal must not stop outputs from being finished
         print(message, file=sys.stderr, flush=True)
@@ -57,7 +60,12 @@ class Progress:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: object, *_: object) -> None:
+    def __exit__(self, error: object, *_: object) -> None:
+        self.close(complete=error is None)
+
+    def close(self, *, complete: bool) -> None:
+        if complete:
+            self._fill()
         if self._bars and self._task is not None:
             with suppress(OSError):
                 self._bars.stop()
@@ -75,7 +83,7 @@ class Progress:
             say(f"{stage}: {done / total:.0%}, {duration(left)} left")
             self._due = now + _LOG_SECONDS
 
-    def complete(self) -> None:
+    def _fill(self) -> None:
         """Fills the bar of the current stage, whose total may have been only an estimate."""
         if self._bars and self._task is not None:
             self._bars.update(self._task, completed=1, total=1)
@@ -83,7 +91,7 @@ class Progress:
     def _begin(self, stage: str, total: float | None, now: float) -> None:
         self._stage, self._started, self._due = stage, now, now
         if self._bars:
-            self.complete()
+            self._fill()
             self._task = self._bars.add_task(stage, total=total or None)
             self._bars.start()
         else:

@@ -1,15 +1,12 @@
 """`passerby learn`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from passerby.cli.console import Progress, say
 from passerby.cli.options import DetectorName, DpmModel, Effort, Fps
-
-if TYPE_CHECKING:
-    from passerby.scene import Scene
 
 
 def learn(
@@ -56,14 +53,12 @@ def learn(
     )
 
 
-def learn_and_save(sources: list[str], path: Path, **settings: Any) -> "Scene":
+def learn_and_save(sources: list[str], path: Path, **settings: Any) -> None:
     import passerby
 
     with Progress() as progress:
         scene = passerby.learn(sources, progress=progress, **settings)
-        progress.complete()
     scene.save(path)
     for remark in scene.evidence.remarks:
         say(remark)
     say(f"Saved the scene as {path}. For this camera, pass it to --scene from now on.")
-    return passerby.Scene.load(path)

@@ -1,25 +1,154 @@
 """`passerby track`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from passerby.cli.options import Fps
+from passerby.cli.console import Progress, duration, say
+from passerby.cli.learn import learn_and_save
+from passerby.cli.options import DpmModel, Effort, Fps, Interval, TrackingDetector, not_negative
+from passerby.cli.signals import Stop, stopping
+
+if TYPE_CHECKING:
+    from passerby.outputs.running import Summary
+    from passerby.people import People
+    from passerby.video import Video
 
 
 def track(
-    sources: Annotated[list[str], typer.Argument(metavar="SOURCE...")],
-    scene: Annotated[Path, typer.Option()],
-    out: Annotated[list[Path], typer.Option()],
+    sources: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="SOURCE...",
+            help="Video files or image folders, read as one timeline; a stream URL; or a webcam.",
+        ),
+    ],
+    scene: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The camera's scene. Without it, one is learned first, and saved."),
+    ] = None,
+    out: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE",
+            help="May repeat. .txt is MOTChallenge, .jsonl JSON Lines, .csv a table, .xml CVAT for video, "
+            ".mp4 annotated video and .html a report.  [default: .jsonl and .mp4 in the current folder]",
+        ),
+    ] = None,
+    zones: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Lines and zones to count, and areas to ignore.")
+    ] = None,
     fps: Fps = None,
+    start: Annotated[
+        str | None, typer.Option(metavar="TIME", help="When the first frame was recorded, in ISO 8601.")
+    ] = None,
+    blur: Annotated[
+        bool, typer.Option("--blur", help="Hide people in the annotated video and preview.")
+    ] = False,
+    preview: Annotated[
+        bool,
+        typer.Option("--preview", help="Watch in a browser on this machine. Files play at normal speed."),
+    ] = False,
+    detector: TrackingDetector = None,
+    dpm_model: DpmModel = None,
+    interval: Interval = 0.1,
+    hindsight: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS",
+            callback=not_negative,
+            help="How far back later frames may correct a file's tracks. Live video has none.  [default: 3]",
+        ),
+    ] = None,
+    effort: Effort = 1.0,
 ) -> None:
     """Find and follow the people in a video."""
     from passerby.outputs.formats import open_outputs
     from passerby.outputs.running import run
     from passerby.scene import Scene
     from passerby.tracking import Tracker
-    from passerby.video import Video
+    from passerby.video import Video, is_live, parse_start
 
-    video = Video(sources, fps=fps)
-    run(video, Tracker(Scene.load(scene)), open_outputs(out, video))
+    live = is_live(sources[0])
+    paths, scene_path = _plan(sources, out or [], scene, [zones, dpm_model])
+    start_time = parse_start(start) if start else None
+    counts = areas = screen = None
+    if zones:
+        from passerby.analytics import Zones
+        from passerby.outputs.totals import CountsOutput
+
+        counts = CountsOutput(areas := Zones.load(zones))
+    if blur and not (preview or any(path.suffix.lower() == ".mp4" for path in paths)):
+        say("warning: --blur does nothing without an .mp4 output or --preview.")
+    if not scene:
+        if not live:
+            Video(sources, fps=fps).close()  # sources that make no timeline are better found before learning
+        learn_and_save(
+            sources, scene_path, fps=fps, detector=detector or "learned", dpm_model=dpm_model, effort=effort
+        )
+    camera = Scene.load(scene_path)
+    ignore = areas.ignored() if areas else ()
+    tracker = Tracker(camera, detector=detector, dpm_model=dpm_model, ignore=ignore, interval=interval)
+
+    with Video(sources, fps=fps, start=start_time) as video, stopping(video.close) as stop:
+        if preview:
+            from passerby.outputs.preview import Preview
+
+            screen = Preview(paced=not live)
+            say(f"Preview: {screen.url}")
+        outputs = open_outputs(paths, video, scene=camera, zones=areas, blur=blur, preview=screen)
+        outputs += [_ShowProgress(video, stop), *([counts] if counts else [])]
+        summary = run(video, tracker, outputs, hindsight=hindsight, stop=stop)
+        _report(summary, video, paths, stopped=stop.is_set() and not live)
+    if counts and summary.frames:
+        from passerby.cli.count import print_counts
+
+        print_counts(counts.counter.summary())
+    if stop.is_set() and not live:  # for live video, a signal is the usual way to end
+        raise typer.Exit(128 + stop.number)
+
+
+def _plan(
+    sources: list[str], out: list[Path], scene: Path | None, other_inputs: list[Path | None]
+) -> tuple[list[Path], Path]:
+    """The outputs and the scene file, with defaults filled in, once it is sure that they can be written."""
+    from passerby.files import check_outputs, check_suffix
+    from passerby.outputs.formats import SUFFIXES
+    from passerby.outputs.names import default_paths, live_path
+    from passerby.video import is_live
+
+    inputs = [*sources, scene, *other_inputs]
+    for path in out:
+        check_suffix(path, SUFFIXES)
+    endings = ([] if out else [".jsonl", ".tracked.mp4"]) + ([] if scene else [".scene"])
+    defaults = default_paths(sources[0], endings)
+    check_outputs([*out, *defaults], inputs)
+    scene = scene or defaults.pop()
+    return defaults or [live_path(path) if is_live(sources[0]) else path for path in out], scene
+
+
+class _ShowProgress:
+    def __init__(self, video: "Video", stop: Stop) -> None:
+        self._progress, self._total, self._stop = Progress(), video.duration, stop
+        self._stage = "Tracking until Ctrl-C" if video.live else "Tracking"
+        self._lost = 0.0
+
+    def write(self, people: "People") -> None:
+        self._lost += people.gap
+        self._progress(self._stage, people.time - self._lost, self._total)
+
+    def close(self, *, complete: bool) -> None:
+        self._progress.close(complete=complete and not self._stop.is_set())
+
+
+def _report(summary: "Summary", video: "Video", paths: list[Path], *, stopped: bool) -> None:
+    if not summary.frames:
+        say("Stopped before the first frame. Nothing was written.")
+        return
+    dropped = f" {video.dropped:,} frames were dropped to keep up." if video.dropped else ""
+    say(
+        f"{'Stopped early, after' if stopped else 'Done:'} {summary.frames:,} frames "
+        f"({duration(summary.seconds)}) with {summary.tracks:,} tracks.{dropped} "
+        f"Wrote {', '.join(map(str, paths))}."
+    )

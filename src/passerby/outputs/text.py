@@ -8,12 +8,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import ClassVar
 
-import numpy as np
-
-from passerby.boxes import Array
 from passerby.files import PartialFile, PathName, open_exclusively, writing
 from passerby.outputs.appending import Ending, Moment, read_ending
-from passerby.people import People
+from passerby.people import FRAME_COLUMNS, PERSON_COLUMNS, People
 from passerby.video import Video
 
 JSON_LINES_VERSION = 1
@@ -118,7 +115,7 @@ class JsonLinesOutput(TextOutput):
 class CsvOutput(TextOutput):
     """One row per person and frame, numbered as in JSON Lines. A gap gets a row even with nobody there."""
 
-    HEADER = b"frame,time,clock,gap,id,left,top,right,bottom,x1,y1,x2,y2,x3,y3,x4,y4,feet_x,feet_y,score\n"
+    HEADER = ",".join(FRAME_COLUMNS + PERSON_COLUMNS).encode() + b"\n"
     ID = re.compile(rb"\n\d+,[^,]*,[^,]*,[^,]*,(\d+),")
 
     def lines(self, people: People) -> str:
@@ -152,16 +149,8 @@ def json_line(people: People) -> str:
     return f'{head},"people":[{body}]}}'
 
 
-def columns(people: People) -> Array:
-    """(n, 16): the CSV columns from `id` on."""
-    table = np.empty((len(people), 16))
-    table[:, 0], table[:, 1:5], table[:, 5:13] = people.ids, people.xyxy, people.corners.reshape(-1, 8)
-    table[:, 13:15], table[:, 15] = people.feet, people.scores
-    return table
-
-
 def _values(people: People) -> tuple[float, ...]:
-    return tuple(columns(people).ravel().tolist())
+    return tuple(people.columns().ravel().tolist())
 
 
 def _seconds(seconds: float) -> float:

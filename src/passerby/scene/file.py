@@ -7,40 +7,81 @@ import zipfile
 import zlib
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, get_args
+from typing import Annotated, Literal, TypeVar
 
 import cv2
+import msgspec
 import numpy as np
+from msgspec import Meta, Struct
 
 from passerby.boxes import Array
 from passerby.errors import SceneError
 from passerby.files import PathName, write_whole
 from passerby.scene.geometry import Geometry
+from passerby.scene.network import MOST_MODEL_BYTES, check_network
 from passerby.scene.regions import MOST_REGIONS, Regions
 from passerby.scene.scene import DetectorName, Evidence, Scene
 
-FORMAT = "passerby-scene"
 VERSION = 1
 
 MOST_FILE_BYTES = 64 << 20
 MOST_PARTS = 32
 MOST_MANIFEST_BYTES = 64 << 10
-MOST_MODEL_BYTES = 8 << 20
 MOST_PNG_PIXELS = 4096 * 4096
-SIDE_RANGE = (16, 16384)
+MOST_SIDE = 16384
 # The tracker sweeps the picture with tiles a person high, so tiny people would make for endless tiles.
 LEAST_HEIGHT = 8
 MOST_HEIGHTS_ACROSS = 400
-MOST_COEFFICIENT = 1e9
+MOST_SIDES_TALL = 8
 
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+
+_Side = Annotated[int, Meta(ge=16, le=MOST_SIDE)]
+_Coefficient = Annotated[float, Meta(ge=-1e9, le=1e9)]
+_Share = Annotated[float, Meta(ge=0, le=1)]
+_SIX = Meta(min_length=6, max_length=6)
+
+
+class _Header(Struct):
+    format: Literal["passerby-scene"]
+    version: Annotated[int, Meta(ge=1)]
+
+
+class _Geometry(Struct):
+    size: tuple[_Side, _Side]
+    up: Annotated[list[tuple[_Coefficient, _Coefficient]], _SIX]
+    height: Annotated[list[_Coefficient], _SIX]
+    height_range: tuple[float, float]
+
+
+class _Regions(Struct):
+    thresholds: Annotated[tuple[_Share, ...], Meta(max_length=MOST_REGIONS)]
+    specialised: tuple[bool, ...]
+
+
+class _Evidence(Struct):
+    seconds: Annotated[float, Meta(ge=0, le=1e10)]
+    examples: Annotated[int, Meta(ge=0, le=10**10)]
+    f_measure: _Share | None
+    remarks: tuple[str, ...]
+
+
+class _Manifest(_Header):
+    detector: DetectorName
+    teacher: str
+    geometry: _Geometry
+    regions: _Regions
+    evidence: _Evidence
+
+
+_Part = TypeVar("_Part", bound=_Header)
 
 
 def write_scene(scene: Scene, path: PathName) -> None:
     """Writes `scene` whole or not at all. The same scene always gives the same bytes."""
     geometry, regions = scene.geometry, scene.regions
     manifest = {
-        "format": FORMAT,
+        "format": "passerby-scene",
         "version": VERSION,
         "detector": scene.detector,
         "teacher": scene.teacher,
@@ -86,108 +127,58 @@ def _parse(content: bytes, name: str) -> Scene:
     # Counted before zipfile makes an object of each.
     if content.count(b"PK\x01\x02") > MOST_PARTS:
         raise ValueError(f"it has more than {MOST_PARTS} parts")
-    manifest = _Manifest(_unzip(content, "scene.json", MOST_MANIFEST_BYTES))
-    if manifest.get("format", str) != FORMAT:
-        raise ValueError(f"its format is not {FORMAT}")
-    if (version := manifest.get("version", int)) > VERSION:
+    text = _unzip(content, "scene.json", MOST_MANIFEST_BYTES)
+    if (version := _decode(text, _Header).version) > VERSION:
         raise SceneError(
             f"The scene {name} is from a newer Passerby (file version {version}, and this one reads "
             f"{VERSION}). Upgrade Passerby, or learn the scene again."
         )
-    if version != VERSION:
-        raise ValueError(f"there is no version {version}")
-    detector = manifest.get("detector", str)
-    if detector not in get_args(DetectorName):
-        raise ValueError(f"detector must be one of {', '.join(get_args(DetectorName))}")
+    manifest = _decode(text, _Manifest)
+    if not all(map(str.isprintable, (manifest.teacher, *manifest.evidence.remarks))):
+        raise ValueError("its text holds control characters")  # which a terminal would obey
     return Scene(
-        geometry=_geometry(manifest),
+        geometry=_geometry(manifest.geometry),
         background=_png(content, "background.png", cv2.IMREAD_COLOR),
-        regions=_regions(manifest, content),
-        evidence=_evidence(manifest),
-        detector=detector,
-        model=_model(content) if detector == "learned" else b"",
-        teacher=manifest.get("teacher", str),
+        regions=_regions(manifest.regions, content),
+        evidence=Evidence(**msgspec.structs.asdict(manifest.evidence)),
+        detector=manifest.detector,
+        model=_model(content) if manifest.detector == "learned" else b"",
+        teacher=manifest.teacher,
         name=name,
     )
 
 
-class _Manifest:
-    """Checked access to `scene.json` by dotted key. Importing pydantic would take longer than the load."""
-
-    def __init__(self, text: bytes) -> None:
-        try:
-            self._root = json.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise ValueError("scene.json is not JSON") from error
-
-    def get(self, key: str, *kinds: type) -> Any:
-        value = self._root
-        for step in key.split("."):
-            if not isinstance(value, dict) or step not in value:
-                raise ValueError(f"{key} is missing")
-            value = value[step]
-        return self._checked(key, value, kinds)
-
-    def items(self, key: str, *kinds: type) -> tuple[Any, ...]:
-        return tuple(self._checked(key, item, kinds) for item in self.get(key, list))
-
-    def numbers(self, key: str, shape: tuple[int, ...], low: float, high: float) -> Array:
-        array = np.array(self.get(key, int, float, list), dtype=object)
-        if array.shape != shape or not all(type(x) in (int, float) and low <= x <= high for x in array.flat):
-            amount = f"{' by '.join(map(str, shape))} numbers" if shape else "a number"
-            raise ValueError(f"{key} must be {amount} from {low:g} to {high:g}")
-        return array.astype(float)
-
-    @staticmethod
-    def _checked(key: str, value: object, kinds: tuple[type, ...]) -> Any:
-        if type(value) not in kinds:
-            raise ValueError(f"{key} has the wrong type")
-        if isinstance(value, str) and not value.isprintable():  # text reaches terminals and pages
-            raise ValueError(f"{key} holds control characters")
-        return value
+def _decode(text: bytes, kind: type[_Part]) -> _Part:
+    try:
+        return msgspec.json.decode(text, type=kind)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"scene.json: {error}") from error
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise ValueError("scene.json is not JSON") from error
 
 
-def _geometry(manifest: _Manifest) -> Geometry:
-    width, height = manifest.numbers("geometry.size", (2,), *SIDE_RANGE).astype(int).tolist()
-    side = max(width, height)
-    least = max(LEAST_HEIGHT, side / MOST_HEIGHTS_ACROSS)
-    low, high = manifest.numbers("geometry.height_range", (2,), least, 8 * side).tolist()
-    if low > high:
-        raise ValueError("geometry.height_range is backwards")
-    return Geometry(
-        size=(width, height),
-        up=manifest.numbers("geometry.up", (6, 2), -MOST_COEFFICIENT, MOST_COEFFICIENT),
-        height=manifest.numbers("geometry.height", (6,), -MOST_COEFFICIENT, MOST_COEFFICIENT),
-        height_range=(low, high),
-    )
+def _geometry(stored: _Geometry) -> Geometry:
+    side, (low, high) = max(stored.size), stored.height_range
+    least, most = max(LEAST_HEIGHT, side / MOST_HEIGHTS_ACROSS), MOST_SIDES_TALL * side
+    if not least <= low <= high <= most:
+        raise ValueError(f"its people must be {least:g} to {most} pixels tall, not {low:g} to {high:g}")
+    return Geometry(stored.size, np.array(stored.up), np.array(stored.height), stored.height_range)
 
 
-def _regions(manifest: _Manifest, content: bytes) -> Regions:
-    specialised = manifest.items("regions.specialised", bool)
-    if not 1 <= len(specialised) <= MOST_REGIONS:
-        raise ValueError(f"there must be 1 to {MOST_REGIONS} regions")
-    thresholds = manifest.numbers("regions.thresholds", (len(specialised),), 0, 1)
+def _regions(stored: _Regions, content: bytes) -> Regions:
     labels = _png(content, "regions.png", cv2.IMREAD_GRAYSCALE)
-    if labels.max() >= len(specialised):
-        raise ValueError("regions.png names a region that has no threshold")
     empty = _png(content, "empty.png", cv2.IMREAD_GRAYSCALE) > 0
+    if not labels.max() < len(stored.thresholds) == len(stored.specialised):
+        raise ValueError("its parts disagree on the number of regions")
     if empty.shape != labels.shape:
         raise ValueError("regions.png and empty.png differ in size")
-    return Regions(labels, empty, tuple(thresholds.tolist()), specialised)
-
-
-def _evidence(manifest: _Manifest) -> Evidence:
-    measured = manifest.get("evidence.f_measure", int, float, type(None)) is not None
-    return Evidence(
-        seconds=float(manifest.numbers("evidence.seconds", (), 0, 1e12)),
-        examples=int(manifest.numbers("evidence.examples", (), 0, 1e12)),
-        f_measure=float(manifest.numbers("evidence.f_measure", (), 0, 1)) if measured else None,
-        remarks=manifest.items("evidence.remarks", str),
-    )
+    return Regions(labels, empty, stored.thresholds, stored.specialised)
 
 
 def _model(content: bytes) -> bytes:
-    return _unzip(content, "detector.onnx", MOST_MODEL_BYTES)
+    model = _unzip(content, "detector.onnx", MOST_MODEL_BYTES)
+    check_network(model)
+    return model
 
 
 def _unzip(content: bytes, name: str, most_bytes: int) -> bytes:
@@ -213,7 +204,7 @@ def _png(content: bytes, name: str, mode: int) -> Array:
     if not png.startswith(_PNG_SIGNATURE + b"\0\0\0\rIHDR") or len(png) < 33:
         raise ValueError(f"{name} is not a PNG")
     width, height = struct.unpack_from(">II", png, 16)
-    if not 0 < width * height <= MOST_PNG_PIXELS or max(width, height) > SIDE_RANGE[1]:
+    if not 0 < width * height <= MOST_PNG_PIXELS or max(width, height) > MOST_SIDE:
         raise ValueError(f"{name} is {width}x{height}, and the limit is {MOST_PNG_PIXELS:,} pixels")
     picture = cv2.imdecode(np.frombuffer(_pixel_chunks(png, name), np.uint8), mode)
     if picture is None:

@@ -1,0 +1,35 @@
+"""Outputs that add a run up: the counts, and the report page."""
+
+from passerby.analytics import Counter, Zones
+from passerby.files import PartialFile, PathName
+from passerby.people import People
+from passerby.scene import Scene
+
+
+class CountsOutput:
+    """Feeds `counter`."""
+
+    def __init__(self, zones: Zones) -> None:
+        self.counter = Counter(zones)
+
+    def write(self, people: People) -> None:
+        self.counter.update(people)
+
+    def close(self, *, complete: bool) -> None:
+        self.counter.finish()
+
+
+class ReportOutput:
+    def __init__(self, path: PathName, zones: Zones | None, scene: Scene | None, title: str) -> None:
+        from passerby.outputs.pages import Report
+
+        self._report = Report(zones, scene, title=title)
+        self._output = PartialFile(path)
+
+    def write(self, people: People) -> None:
+        self._report.update(people)
+
+    def close(self, *, complete: bool) -> None:
+        with self._output.closing(complete) as file:
+            if complete:
+                file.write(self._report.html().encode(errors="replace"))
