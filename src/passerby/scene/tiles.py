@@ -5,10 +5,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from passerby.boxes import CENTRE, HEIGHT, UP, Array, right_of
+from passerby.boxes import CENTRE, HEIGHT, UP, Array, offsets, right_of
 
 # A tile answers for people whose centre is within this many person-heights of its own, either way.
 REACH = 0.5
+SCALE_REACH = 1.25  # and who are at most this many times taller or shorter than expected
 
 
 class TileShape(NamedTuple):
@@ -27,6 +28,27 @@ def tile_transforms(tiles: Array, shape: TileShape) -> Array:
     matrices[:, :, 1] = down = -tiles[:, UP] * zoom
     matrices[:, :, 2] = tiles[:, CENTRE] - across * (shape.width / 2) - down * (shape.height / 2)
     return matrices
+
+
+def covers(tiles: Array, people: Array, reach: float) -> Array:
+    """(n, m): whether each tile shows each person near enough to its centre and scale."""
+    right, up = offsets(tiles, people)
+    heights = tiles[:, HEIGHT, None]
+    ratios = people[:, HEIGHT] / heights
+    near = np.maximum(np.abs(right), np.abs(up)) <= reach * heights
+    return near & (ratios < SCALE_REACH) & (ratios > 1 / SCALE_REACH)
+
+
+def fewest_tiles(people: Array, reach: float, most: int | None = None) -> list[int]:
+    """Which of `people` get a tile, so that all are covered. The earlier ones are served first."""
+    covered_by = covers(people, people, reach)
+    covered = np.zeros(len(people), bool)
+    chosen: list[int] = []
+    for index in range(len(people)):
+        if not covered[index] and len(chosen) != most:
+            chosen.append(index)
+            covered |= covered_by[index]
+    return chosen
 
 
 def to_bgr(pixels: Array) -> Array:

@@ -1,0 +1,133 @@
+"""One frame, addressed in the scene's coordinates."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from passerby.boxes import Array
+from passerby.scene.tiles import TileShape, tile_transforms
+
+# Interpolation skips pixels once it shrinks by 2, so a halved copy is read from a little before that.
+MOST_SHRINK = 1.8
+BLACK = 16
+GAIN_RANGE = 0.6, 6.0  # beyond this there is only glare or noise to be had
+GAIN_DEAD_BAND = 0.06  # passers-by move the estimate by less
+EXPOSURE_GRID = 40, 30
+OUTSIDE = 128  # mid-grey in all three planes
+_WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+
+
+class Picture:
+    """Samples the decoder's Y, U and V planes directly, so cost follows what is looked at.
+
+    Attributes:
+        size: The scene's width and height. The planes span it at any resolution.
+        shift: How far the camera's view has moved: scene point p is seen at p + shift.
+        gain: What brightness is multiplied by, to undo a change of exposure.
+    """
+
+    def __init__(self, planes: Sequence[Array], size: tuple[int, int]) -> None:
+        self.size = size
+        self.shift = np.zeros(2)
+        self.gain = 1.0
+        self._levels = [list(planes)]
+
+    @classmethod
+    def from_bgr(cls, bgr: Array, size: tuple[int, int]) -> "Picture":
+        luma, *chroma = cv2.split(cv2.transform(bgr, _BGR_TO_BT601))
+        return cls([luma, *map(halve, chroma)], size)
+
+    @property
+    def planes(self) -> list[Array]:
+        return self._levels[0]
+
+    def cut(self, tiles: Array, shape: TileShape, out: Array | None = None) -> Array:
+        """(n, 3, height, width) YUV: each tile turned upright and scaled."""
+        if out is None:
+            out = np.empty((len(tiles), 3, shape.height, shape.width), np.uint8)
+        luma, chroma = (self._to_plane(tile_transforms(tiles, shape), plane) for plane in self.planes[:2])
+        size = shape.width, shape.height
+        for index, shrink in enumerate(np.hypot(luma[:, 0, 0], luma[:, 1, 0]).tolist()):
+            level = _level_for(shrink)
+            for number, matrices in enumerate((luma, chroma, chroma)):
+                matrix = self._to_level(matrices[index], level)
+                cv2.warpAffine(
+                    self._plane(number, level), matrix, size, out[index, number], _WARP, borderValue=OUTSIDE
+                )
+        if self.gain != 1:
+            out[:, 0] = self._exposed(out[:, 0].reshape(-1, shape.width)).reshape(out[:, 0].shape)
+        return out
+
+    def resampled(self, number: int, size: tuple[int, int], rough: bool = False) -> Array:
+        """One plane of the whole scene at `size`. A `rough` one reads no more pixels than it must."""
+        plane = self.planes[number]
+        shrink = plane.shape[1] / size[0]
+        plane = plane if rough else self._plane(number, _level_for(shrink))
+        if plane.shape[::-1] != size:
+            plane = cv2.resize(plane, size)
+        if self.shift.any():
+            x, y = self.shift * size / self.size
+            matrix = np.array([[1, 0, x], [0, 1, y]])
+            plane = cv2.warpAffine(plane, matrix, size, flags=_WARP, borderMode=cv2.BORDER_REPLICATE)
+        return self._exposed(plane) if number == 0 else plane
+
+    def colours_at(self, points: Array) -> Array:
+        """(3, n, k) YUV at `points` (n, k, 2)."""
+        where = ((points + self.shift) / self.size).astype(np.float32)
+        luma, chroma = (where * np.array(plane.shape[::-1], np.float32) - 0.5 for plane in self.planes[:2])
+        y, u, v = (
+            cv2.remap(plane, at, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+            for plane, at in zip(self.planes, (luma, chroma, chroma), strict=True)
+        )
+        return np.array([self._exposed(y), u, v], np.float32)
+
+    def match_exposure(self, reference: Array, previous: float = 1.0) -> None:
+        """Sets `gain` so that most of the picture is as bright as `reference`, a small luma plane."""
+        self.gain = 1.0
+        ours = self.resampled(0, reference.shape[::-1], rough=True)
+        lit = reference > BLACK + 8
+        ratios = (reference[lit] - np.float32(BLACK)) / np.maximum(ours[lit] - np.float32(BLACK), 1)
+        gain = np.partition(ratios, len(ratios) // 2)[len(ratios) // 2] if len(ratios) else 1.0
+        gain = min(max(float(gain), GAIN_RANGE[0]), GAIN_RANGE[1])
+        self.gain = previous if abs(gain / previous - 1) < GAIN_DEAD_BAND else gain
+
+    def _exposed(self, luma: Array) -> Array:
+        if self.gain == 1 or not luma.size:
+            return luma
+        return cv2.addWeighted(luma, self.gain, luma, 0, BLACK * (1 - self.gain))
+
+    def _to_plane(self, to_scene: Array, plane: Array) -> Array:
+        """OpenCV counts from the centre of the first pixel, Passerby from its corner."""
+        to_scene[:, :, 2] += self.shift + (to_scene[:, :, 0] + to_scene[:, :, 1]) / 2
+        to_scene *= [[plane.shape[1] / self.size[0]], [plane.shape[0] / self.size[1]]]
+        to_scene[:, :, 2] -= 0.5
+        return to_scene
+
+    @staticmethod
+    def _to_level(matrix: Array, level: int) -> Array:
+        return matrix if level == 0 else (matrix + _HALF_PIXEL) / 2**level - _HALF_PIXEL
+
+    def _plane(self, number: int, level: int) -> Array:
+        while len(self._levels) <= level:
+            self._levels.append([halve(plane) for plane in self._levels[-1]])
+        return self._levels[level][number]
+
+
+def halve(plane: Array) -> Array:
+    """Drops an odd last row or column: OpenCV is fast only at a factor of exactly two."""
+    rows, columns = plane.shape[0] // 2, plane.shape[1] // 2
+    if not rows or not columns:
+        return plane
+    return cv2.resize(plane[: rows * 2, : columns * 2], (columns, rows), interpolation=cv2.INTER_AREA)
+
+
+def _level_for(shrink: float) -> int:
+    return 0 if shrink <= MOST_SHRINK else math.ceil(math.log2(shrink / MOST_SHRINK))
+
+
+_HALF_PIXEL = np.array([[0, 0, 0.5], [0, 0, 0.5]])
+_BGR_TO_BT601 = np.array(
+    [[0.098, 0.504, 0.257, 16.0], [0.439, -0.291, -0.148, 128.0], [-0.071, -0.368, 0.439, 128.0]]
+)

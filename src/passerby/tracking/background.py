@@ -1,0 +1,48 @@
+"""The empty view as it looks now, which the learned detector sees beside each tile."""
+
+import cv2
+import numpy as np
+
+from passerby.boxes import Array
+from passerby.scene import Scene
+from passerby.scene.picture import EXPOSURE_GRID, Picture
+from passerby.tracking.foreground import fill_boxes
+
+UPDATE_SECONDS = 1.0
+LEVELS_PER_UPDATE = 2  # slow, so that someone whom the detector misses at first stays visible for a while
+CHANGED_LEVELS = 20
+USUAL_CHANGED_SHARE = 0.04
+HURRY_LEVELS = 150  # added per update if the whole view has changed, and in proportion if a part has
+
+
+class Background:
+    """A running median of each pixel that starts from the scene's picture and never learns under people."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.picture = Picture.from_bgr(scene.background, scene.size)
+        self._exposure = self.picture.resampled(0, EXPOSURE_GRID, rough=True)
+        self._gain = 1.0
+        self._due = -np.inf
+
+    def match_exposure(self, picture: Picture) -> None:
+        picture.match_exposure(self._exposure, self._gain)
+        self._gain = picture.gain
+
+    def due(self, time: float) -> bool:
+        return time >= self._due
+
+    def update(self, picture: Picture, time: float, people: Array) -> None:
+        size, planes = self.picture.size, self.picture.planes
+        luma_free, chroma_free = (
+            fill_boxes(np.ones_like(plane), people, size, 0, grow=1.3) for plane in planes[:2]
+        )
+        now = [picture.resampled(number, plane.shape[::-1]) for number, plane in enumerate(planes)]
+        sparse = np.s_[::4, ::4]
+        changed = (cv2.absdiff(now[0][sparse], planes[0][sparse]) > CHANGED_LEVELS) & (luma_free[sparse] > 0)
+        hurry = max(np.count_nonzero(changed) / changed.size - USUAL_CHANGED_SHARE, 0)
+        step = float(LEVELS_PER_UPDATE + round(hurry * HURRY_LEVELS))
+        for plane, target, free in zip(planes, now, (luma_free, chroma_free, chroma_free), strict=True):
+            nearest = cv2.min(cv2.max(target, cv2.subtract(plane, step)), cv2.add(plane, step))
+            cv2.copyTo(nearest, free, plane)
+        self.picture = Picture(planes, size)
+        self._due = time + UPDATE_SECONDS / (3 if hurry > 0.1 else 1)

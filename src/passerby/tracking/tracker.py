@@ -1,0 +1,153 @@
+"""The pipeline of [VB]: foreground, proposals, upright tiles, detector, suppression, tracks."""
+
+import math
+from collections.abc import Sequence
+from os import PathLike
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from passerby import boxes as oriented
+from passerby.boxes import CENTRE, HEIGHT, UP, Array
+from passerby.detectors import detector_for
+from passerby.detectors.base import Detector
+from passerby.detectors.search import Detections, search
+from passerby.errors import InputError
+from passerby.people import People
+from passerby.polygons import inside
+from passerby.scene import Scene
+from passerby.scene.picture import Picture
+from passerby.scene.regions import look_up
+from passerby.tracking import clothing
+from passerby.tracking.background import Background
+from passerby.tracking.foreground import MixtureModel
+from passerby.tracking.proposals import Proposals
+from passerby.tracking.tracks import Candidates, Track, Tracks, boxes_at
+from passerby.tracking.view import View
+from passerby.video import Frame
+
+DEFAULT_INTERVAL = 0.1
+COAST_SECONDS = 0.3  # a missed person is still reported for this long, where they are expected
+EMPTY_AREA_STRICTNESS = 0.15  # of the way from the threshold to 1
+ODD_HEIGHT_STRICTNESS = 0.3
+USUAL_HEIGHTS = 0.5, 1.6  # times the expected one; children and seated people are within this
+LEAST_CONTRAST = 9.0  # grey levels from the empty view; what differs less is scenery
+
+
+class Tracker:
+    """Follows the people in one camera's frames.
+
+    Args:
+        scene: What was learned about the camera.
+        detector: "learned", "generic", "dpm" or your own `Detector`; by default the scene's.
+        dpm_model: The model file for "dpm".
+        ignore: Polygons, in pixels of the video, in which nobody's feet are looked for.
+        interval: The least seconds between two detections; people in the frames between are predicted.
+            0 detects on every frame, which triples the cost beyond decoding at 25 frames a second.
+    """
+
+    def __init__(
+        self,
+        scene: Scene,
+        *,
+        detector: str | Detector | None = None,
+        dpm_model: str | PathLike[str] | None = None,
+        ignore: Sequence[ArrayLike] = (),
+        interval: float = DEFAULT_INTERVAL,
+    ) -> None:
+        if not 0 <= interval <= 1:
+            raise InputError(f"The interval must be from 0 to 1 second, not {interval}.")
+        self.scene, self.interval = scene, interval
+        detector = detector or scene.detector
+        tuned = detector == scene.detector == "learned"
+        self.detector = detector_for(scene, detector, dpm_model) if isinstance(detector, str) else detector
+        regions = scene.regions
+        thresholds = np.take(regions.thresholds, regions.labels) if tuned else self.detector.threshold
+        self._thresholds = thresholds + regions.empty * EMPTY_AREA_STRICTNESS * (1 - thresholds)
+        self._ignore = [np.asarray(polygon, float) for polygon in ignore]
+        self.reset()
+
+    def reset(self) -> None:
+        """Forgets all frames and tracks. Ids start from 1 again."""
+        self._background = Background(self.scene)
+        self._view = View(self._background.picture, self.scene.name)
+        self._proposals = Proposals(self.scene.geometry, self.scene.regions.empty)
+        self._mixture = MixtureModel(self._background.picture, self._proposals.points.grid)
+        self._tracks = Tracks(self.scene.size)
+        self._frames = 0
+        self._time = self._detected_at = -math.inf
+        self.zoom = np.ones(2)
+
+    @property
+    def view_changed(self) -> bool:
+        """Whether the camera has, for some seconds, been showing another view than the scene's."""
+        return self._view.changed
+
+    @property
+    def shift(self) -> Array:
+        """How far the camera's view has moved, in the scene's pixels."""
+        return self._view.shift
+
+    def update(self, bgr: Array, time: float) -> People:
+        """The people in a (height, width, 3) uint8 picture that was taken `time` seconds from the start."""
+        return self.step(Frame.from_bgr(bgr, self._frames, time))
+
+    def step(self, frame: Frame) -> People:
+        """The people in the next frame of a `Video`."""
+        self.observe(frame)
+        shown = [t for t in self._tracks.active if t.id and self._detected_at - t.seen < COAST_SECONDS]
+        shown.sort(key=lambda track: track.id or 0)
+        ids, scores = np.array([t.id for t in shown], np.int64), np.array([t.score for t in shown])
+        outlines = in_video(boxes_at(shown, frame.time), self.shift, self.zoom)
+        return People(frame.index, frame.time, ids, *outlines, scores, frame.clock, frame.gap)
+
+    def observe(self, frame: Frame) -> list[Track]:
+        """Takes in a frame, and returns the tracks that were detected in it, provisional ones too."""
+        if not self._time <= frame.time < math.inf:
+            raise InputError(f"Time must be finite and run forwards, but {frame.time} follows {self._time}.")
+        if not self._frames:
+            self.zoom = np.divide(frame.size, self.scene.size)
+        self._frames, self._time = self._frames + 1, frame.time
+        if frame.time - self._detected_at < self.interval - 1e-3:
+            return []
+        return self.observe_picture(Picture(frame.planes(), self.scene.size), frame.time)
+
+    def observe_picture(self, picture: Picture, time: float) -> list[Track]:
+        elapsed, self._detected_at = time - self._detected_at, time
+        self._view.align(picture, time)
+        self._background.match_exposure(picture)
+        mask = self._mixture.foreground(picture, elapsed if elapsed < math.inf else 0)
+        expected = self._tracks.predict(time)
+        tiles = self._proposals.tiles(mask, expected, time)
+        regions = look_up(self.scene.regions.labels, oriented.feet(tiles), self.scene.size)
+        found = search(self.detector, picture, self._background.picture, tiles, regions)
+        if len(found.scores) and (candidates := self._judge(found, picture)):
+            self._tracks.update(expected, candidates, time)
+        if self._background.due(time):
+            self._background.update(picture, time, boxes_at(self._tracks.active, time))
+        return [track for track in self._tracks.active if track.seen == time]
+
+    def _judge(self, found: Detections, picture: Picture) -> Candidates | None:
+        """Sets each detection against what the scene knows of its place."""
+        boxes, geometry = found.boxes, self.scene.geometry
+        boxes[:, UP] = geometry.up_at(boxes[:, CENTRE])
+        feet = oriented.feet(boxes)
+        thresholds = look_up(self._thresholds, feet, self.scene.size)
+        ratios = boxes[:, HEIGHT] / geometry.height_at(feet)
+        odd = (ratios < USUAL_HEIGHTS[0]) | (ratios > USUAL_HEIGHTS[1])
+        margins = found.scores - thresholds - odd * ODD_HEIGHT_STRICTNESS * (1 - thresholds)
+        colours, contrast = clothing.describe(picture, self._background.picture, boxes)
+        keep = contrast >= LEAST_CONTRAST
+        for polygon in self._ignore:
+            keep &= ~inside(polygon, (feet + self.shift) * self.zoom)
+        return Candidates(boxes[keep], found.scores[keep], margins[keep], colours[keep]) if keep.any() else None
+
+
+def in_video(boxes: Array, shift: Array, zoom: Array) -> tuple[Array, Array, Array]:
+    """The upright boxes, corners and feet, in the video's pixels, of oriented boxes in the scene's."""
+    if not len(boxes):
+        return np.empty((0, 4)), np.empty((0, 4, 2)), np.empty((0, 2))
+    boxes[:, CENTRE] += shift
+    corners = oriented.corners(boxes) * zoom
+    xyxy = (oriented.xyxy(boxes).reshape(-1, 2, 2) * zoom).reshape(-1, 4)
+    return xyxy, corners, (corners[:, 2] + corners[:, 3]) / 2
