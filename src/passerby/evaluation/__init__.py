@@ -1,8 +1,18 @@
 """How well tracks agree with labels."""
 
 from passerby.evaluation.clip import compare
-from passerby.evaluation.evaluation import Evaluation, evaluate, read_areas
+from passerby.evaluation.evaluation import Evaluation, evaluate, evaluate_files, read_areas
 from passerby.evaluation.labels import Labels, read_labels
 from passerby.evaluation.metrics import Score, measure
 
-__all__ = ["Evaluation", "Labels", "Score", "compare", "evaluate", "measure", "read_areas", "read_labels"]
+__all__ = [
+    "Evaluation",
+    "Labels",
+    "Score",
+    "compare",
+    "evaluate",
+    "evaluate_files",
+    "measure",
+    "read_areas",
+    "read_labels",
+]

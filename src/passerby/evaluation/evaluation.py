@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -72,14 +72,27 @@ def evaluate(
         min_height: Nor do boxes whose longer side has fewer pixels than this.
         frames: The frames that were labelled, counted from 0, if not all were.
     """
+    files = pair_files(Path(results), Path(truth))
+    return evaluate_files(files, ignore=ignore, min_height=min_height, frames=frames)
+
+
+def evaluate_files(
+    files: Mapping[str, tuple[Path, Path]],
+    *,
+    ignore: Sequence[Array],
+    min_height: float,
+    frames: range | None,
+) -> Evaluation:
+    """As `evaluate`, given each clip's results file and labels file."""
     clips = {}
-    for name, (results_file, truth_file) in pair_files(Path(results), Path(truth)).items():
+    for name, (results_file, truth_file) in files.items():
         labels, found = _read(truth_file, frames, by_class=True), _read(results_file, frames, by_class=False)
         if frames is None:
             _warn_if_partly_labelled(labels, found, truth_file)
         clips[name] = compare(labels, found, ignore=ignore, min_height=min_height)
     if not any(len(clip.truth) for clip in clips.values()):
-        raise InputError(f"{truth} labels no people that count, so there is nothing to measure against.")
+        where = truth_file if len(files) == 1 else truth_file.parent
+        raise InputError(f"{where} labels no people that count, so there is nothing to measure against.")
     scores = {name: measure(clip) for name, clip in clips.items()}
     return Evaluation(clips, scores, Score.total(list(scores.values())))
 
