@@ -15,6 +15,7 @@ from passerby.errors import (
 )
 
 if TYPE_CHECKING:
+    from passerby.analytics import Counter, Zones, count, read_tracks
     from passerby.learning import learn
     from passerby.people import People, to_pandas
     from passerby.scene import Scene
@@ -24,6 +25,7 @@ logging.getLogger(__name__).addHandler(logging.NullHandler())  # the library nev
 
 # Loaded on first use, so that `passerby --help` does not wait for NumPy, OpenCV and FFmpeg.
 _HOMES = {
+    **dict.fromkeys(("Counter", "Zones", "count", "read_tracks"), "analytics"),
     "People": "people",
     "Scene": "scene",
     "Tracker": "tracking",
@@ -33,6 +35,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "Counter",
     "InputError",
     "LearningError",
     "MissingExtraError",
@@ -43,7 +46,10 @@ __all__ = [
     "SceneError",
     "SourceError",
     "Tracker",
+    "Zones",
+    "count",
     "learn",
+    "read_tracks",
     "to_pandas",
     "track",
 ]

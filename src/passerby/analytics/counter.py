@@ -2,7 +2,7 @@
 
 import collections
 import math
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -101,6 +101,8 @@ class Counter:
             if time >= self._next_sweep or record.gap:
                 self._sweep(record)
         elif not self._timeline.intervals:
+            if record.size:
+                self.zones.warn_if_outside(record.size)
             self._timeline.begin(record.clock, time - record.gap)
         tally = self._timeline.advance(record.clock, self._frame_length, record.gap)
         self._latest, self._running = record, True
@@ -142,6 +144,12 @@ class Counter:
     def occupancy(self) -> dict[str, int]:
         """How many are in each zone now, with those who are hidden for a moment."""
         return {name: len(visitors) for name, visitors in self._visitors.items()}
+
+    def in_view(self) -> dict[Hashable, complex]:
+        """The feet, as x + iy, of those who counted in the last frame, under keys that no two runs share."""
+        return {
+            each: each.at for each in self._walkers.values() if each.seen == self._latest.time and each.known
+        }
 
     def totals(self) -> dict[str, Any]:
         """The running counts: "in" and "out" under "lines", "visits" and "occupancy" under "zones"."""

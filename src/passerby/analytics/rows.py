@@ -1,21 +1,25 @@
 """Tracks from the formats with a row per person and frame: CSV and MOTChallenge."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime, timedelta
-from itertools import groupby, pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from passerby import boxes, tables
 from passerby.analytics.records import Record, Sighting
 from passerby.boxes import Array
+from passerby.ellipses import oriented
 from passerby.errors import InputError
 from passerby.scene import Scene
-from passerby.scene.geometry import TYPICAL_ASPECT
 
 LONGEST_QUIET = 50_000_000  # frames without a row: three weeks at 25 a second
 
+_BLOCK, _FEW = 5000, 8  # rows parsed at once, and one by one
+_WHEN = ("frame", "time", "clock", "gap")
 _PERSON = ("id", "left", "top", "right", "bottom", *(f"{axis}{n}" for n in "1234" for axis in "xy"))
 _PERSON += ("feet_x", "feet_y", "score")
 
@@ -24,63 +28,135 @@ def csv_records(path: Path) -> Iterator[Record]:
     return _with_quiet_frames(path, _csv_frames(path))
 
 
-def _csv_frames(path):
-    rows = tables.rows(path)
-    header = next(rows, None)
-    if header is None:
-        return
-    at = {name.lower(): i for i, name in enumerate(header.cells)}
-    for _, group in groupby(rows, key=lambda row: row.cells[at["frame"]]):
-        frame = list(group)
-        first = frame[0]
-        people = np.array(
-            [[row.number(at[n], n) for n in _PERSON] for row in frame if len(row.cells) > at["id"]]
-        )
-        clock = first.cells[at["clock"]]
-        yield Record(
-            int(first.number(at["frame"], "frame")),
-            first.number(at["time"], "time"),
-            _sightings(people),
-            datetime.fromisoformat(clock) if clock else None,
-            first.number(at["gap"], "gap"),
-        )
-
-
 def mot_records(path: Path, fps: float, scene: Scene | None) -> Iterator[Record]:
     return _with_quiet_frames(path, _mot_frames(path, fps, scene))
 
 
+def _csv_frames(path: Path) -> Iterator[Record]:
+    delimiter, lines = tables.table(path)
+    top = next(lines, None)
+    if top is None:
+        return
+    header = tables.Row(str(path), top[0], tables.split(top[1].lower(), delimiter), delimiter)
+    if missing := [name for name in (*_WHEN, *_PERSON) if name not in header.cells]:
+        raise header.error(
+            f"there is no column named {missing[0]!r}. This should be a .csv that `track` wrote; "
+            "name MOTChallenge rows .txt."
+        )
+    record, ids = None, set[int]()
+    while block := list(islice(lines, _BLOCK)):
+        values = _csv_values(block, header)
+        _check_ids(values[:, 3], [number for number, _ in block], header)
+        nobody = np.isnan(values[:, 3])
+        sightings = _sightings(np.nan_to_num(values[:, 3:]))
+        for start, end in _runs(values[:, :2]):
+            frame, time, gap = values[start, :3].tolist()
+            if record is None or (frame, time) != (record.frame, record.time):
+                if record and frame <= record.frame:
+                    raise _row(block[start], header).error("the rows are out of order. Sort them by frame.")
+                if record:
+                    yield record
+                record, ids = Record(int(frame), time, [], _clock(block[start], header), gap), set()
+            if not nobody[start]:
+                record.people += sightings[start:end]
+                ids.update(values[start:end, 3].tolist())
+                if len(ids) < len(record.people):
+                    raise _row(block[start], header).error(f"frame {record.frame} has an id twice.")
+    if record:
+        yield record
+
+
+def _csv_values(block: list[tuple[int, str]], header: tables.Row) -> Array:
+    """(n, 19): frame, time, gap and the `_PERSON` columns, which are NaN in a row that only marks a gap."""
+    names = ("frame", "time", "gap", *_PERSON)
+    columns = [header.cells.index(name) for name in names]
+    texts = [text for _, text in block]
+    with suppress(ValueError):
+        values = np.loadtxt(texts, delimiter=header.delimiter, usecols=columns, comments=None, ndmin=2)
+        if (np.abs(values) < tables.LARGEST_NUMBER).all():
+            return values
+    if len(block) > _FEW:  # halving keeps one odd row from slowing thousands
+        half = len(block) // 2
+        return np.concatenate([_csv_values(block[:half], header), _csv_values(block[half:], header)])
+    values = np.full((len(block), len(names)), np.nan)
+    for index, line in enumerate(block):
+        row = _row(line, header)
+        filled = len(names) if any(map("".join, (row.cells[at : at + 1] for at in columns[3:]))) else 3
+        values[index, :filled] = [*map(row.number, columns[:filled], names)]
+    return values
+
+
+def _row(line: tuple[int, str], header: tables.Row) -> tables.Row:
+    return header._replace(line=line[0], cells=tables.split(line[1], header.delimiter))
+
+
+def _clock(line: tuple[int, str], header: tables.Row) -> datetime | None:
+    row, column = _row(line, header), header.cells.index("clock")
+    text = "".join(row.cells[column : column + 1])
+    try:
+        return datetime.fromisoformat(text) if text else None
+    except ValueError:
+        raise row.error(f"clock should look like 2026-03-14T09:30:00+01:00, not {text[:40]!r}.") from None
+
+
 def _mot_frames(path: Path, fps: float, scene: Scene | None) -> Iterator[Record]:
-    for rows in _whole_frames(tables.mot_rows(path)):
+    for rows in _whole_frames(path):
+        _check_ids(rows[:, 1], rows[:, -1], tables.Row(str(path), 0, []))
+        by_id = rows[np.lexsort((rows[:, 1], rows[:, 0]))]
+        if (twice := (by_id[1:, :2] == by_id[:-1, :2]).all(axis=1)).any():
+            frame, person, *_, line = by_id[twice.argmax() + 1].astype(int).tolist()
+            raise InputError(f"{path}, line {line}: frame {frame} has id {person} twice.")
         table = np.empty((len(rows), len(_PERSON)))
         table[:, 0], table[:, -1] = rows[:, 1], rows[:, 6]
         table[:, 1:3] = rows[:, 2:4] - 1
         table[:, 3:5] = table[:, 1:3] + rows[:, 4:6]
-        people = _oriented(table[:, 1:5], scene)
+        centres = (table[:, 1:3] + table[:, 3:5]) / 2
+        up = scene.geometry.up_at(centres) if scene else np.tile((0.0, -1.0), (len(rows), 1))
+        people = oriented(table[:, 1:5], up)
         table[:, 5:13], table[:, 13:15] = boxes.corners(people).reshape(-1, 8), boxes.feet(people)
-        sightings = _sightings(table)
-        for start, end in pairwise([0, *(np.flatnonzero(np.diff(rows[:, 0])) + 1).tolist(), len(rows)]):
-            frame = int(rows[start, 0]) - 1
-            yield Record(frame, frame / fps, sightings[start:end])
+        sightings, frames = _sightings(table), (rows[:, 0] - 1).astype(int).tolist()
+        for start, end in _runs(rows[:, :1]):
+            yield Record(frames[start], frames[start] / fps, sightings[start:end])
 
 
-def _whole_frames(blocks: Iterable[Array]) -> Iterator[Array]:
-    rows = np.concatenate([np.empty((0, 10)), *blocks])
-    if len(rows):
-        yield rows[np.argsort(rows[:, 0], kind="stable")]
+def _whole_frames(path: Path) -> Iterator[Array]:
+    """Blocks of rows in frame order, with no frame split between two."""
+    held = np.empty((0, 10))
+    for block in tables.mot_rows(path) if _is_in_order(path) else _sorted_blocks(path):
+        rows = np.concatenate([held, block])
+        cut = np.searchsorted(rows[:, 0], rows[-1, 0])
+        if cut:
+            yield rows[:cut]
+        held = rows[cut:]
+    if len(held):
+        yield held
 
 
-def _oriented(xyxy: Array, scene: Scene | None) -> Array:
-    """The inverse of `boxes.xyxy`, given which way is up."""
-    centres, sizes = (xyxy[:, :2] + xyxy[:, 2:]) / 2, xyxy[:, 2:] - xyxy[:, :2]
-    up = scene.geometry.up_at(centres) if scene else np.tile((0.0, -1.0), (len(xyxy), 1))
-    squares = sizes**2
-    total, lean = squares.sum(axis=1), up[:, 1] ** 2 - up[:, 0] ** 2
-    # Height² - width² shows in the box in proportion to `lean`. At 45° it does not, and a typical build stands in.
-    typical, doubt = total * (1 - TYPICAL_ASPECT**2) / (1 + TYPICAL_ASPECT**2), 0.3 * (1 - lean**2)
-    excess = ((squares[:, 1] - squares[:, 0]) * lean + typical * doubt) / (lean**2 + doubt)
-    sides = np.sqrt(np.maximum(np.column_stack([total - excess, total + excess]) / 2, 0))
-    return np.column_stack([centres, sides, up])
+def _is_in_order(path: Path) -> bool:
+    last = 0.0
+    for block in tables.mot_rows(path):
+        if (np.diff(block[:, 0], prepend=last) < 0).any():
+            return False
+        last = block[-1, 0]
+    return True
+
+
+def _sorted_blocks(path: Path) -> list[Array]:
+    """Label files often go by id. Only these are held in memory."""
+    rows = np.concatenate(list(tables.mot_rows(path)))
+    return np.array_split(rows[np.argsort(rows[:, 0], kind="stable")], len(rows) // _BLOCK + 1)
+
+
+def _runs(keys: Array) -> Iterator[tuple[int, int]]:
+    """The start and end of each run of equal rows."""
+    return pairwise([0, *(np.flatnonzero((keys[1:] != keys[:-1]).any(axis=1)) + 1).tolist(), len(keys)])
+
+
+def _check_ids(ids: Array, lines: ArrayLike, place: tables.Row) -> None:
+    if (wrong := (ids < 0) | (ids % 1 > 0)).any():
+        raise place._replace(line=int(np.take(lines, wrong.argmax()))).error(
+            f"{ids[wrong][0]:g} is not a track's id. Detections without ids cannot be counted."
+        )
 
 
 def _sightings(table: Array) -> list[Sighting]:

@@ -4,7 +4,6 @@ import codecs
 import logging
 import re
 from collections.abc import Iterator
-
 from os import PathLike
 from pathlib import Path
 

@@ -48,6 +48,20 @@ def summarise(timeline: Timeline, totals: Summary, dwells: Mapping[str, Mapping[
     return summary
 
 
+def without_times(summary: Summary) -> Summary:
+    """For tracks whose frame rate is not known."""
+    timed = ("start", "end", "seconds", "missing")
+    zones = {
+        name: {key: None if "dwell" in key else value for key, value in zone.items()}
+        for name, zone in summary["zones"].items()
+    }
+    return summary | dict.fromkeys(timed) | {"zones": zones}
+
+
+def without_intervals(summary: Summary) -> Summary:
+    return {key: value for key, value in summary.items() if key not in ("every", "intervals")}
+
+
 def counts_json(summary: Summary) -> str:
     return json.dumps(summary, indent=2, ensure_ascii=False) + "\n"
 

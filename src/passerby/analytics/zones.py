@@ -1,23 +1,24 @@
 """`zones.toml`: the lines, zones and ignored areas of one camera."""
 
 import json
+import logging
 import re
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from passerby.boxes import Array
 from passerby.errors import InputError
+from passerby.settings_files import load_toml
+
+log = logging.getLogger(__name__)
 
 Points = Sequence[tuple[float, float]]
 
 KINDS = ("lines", "zones", "ignore")
-MOST_BYTES = 1 << 20
 MOST_SHAPES = 200
 MOST_POINTS = 1000
 FARTHEST = 1e6  # pixels; shapes may reach outside the picture, as feet do
@@ -47,25 +48,18 @@ class Zones:
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Zones":
         """Reads a zones file. A mistake in it raises `InputError` with its key."""
-        try:
-            with Path(path).open("rb") as file:
-                content = file.read(MOST_BYTES + 1)
-            if len(content) > MOST_BYTES:
-                raise InputError(f"a zones file is at most {MOST_BYTES >> 20} MB.")
-            document = tomllib.loads(content.decode("utf-8-sig"))
-            return cls(**{kind: _shapes(kind, tables) for kind, tables in document.items()})
-        except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-        except UnicodeDecodeError:
-            raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{path} is not valid TOML: {error}.") from None
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
+        return load_toml(path, lambda tables: cls(**{kind: _shapes(kind, tables[kind]) for kind in tables}))
 
     def ignored(self) -> list[Array]:
         """The ignored areas as `Tracker` takes them."""
         return [np.array(points) for points in self.ignore.values()]
+
+    def warn_if_outside(self, size: tuple[int, int]) -> None:
+        """Points out shapes that were probably drawn on a larger picture than the video's."""
+        for kind in KINDS:
+            for name, points in getattr(self, kind).items():
+                if (np.min(points, axis=0) > size).any() or (np.max(points, axis=0) < 0).any():
+                    log.warning("%s lies outside the picture, which is %dx%d.", _key(kind, name), *size)
 
 
 def _key(kind: str, name: str) -> str:

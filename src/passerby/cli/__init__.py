@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from passerby.cli import learn, track
+from passerby.cli import count, learn, show, track
 from passerby.cli.console import say, show_warnings
 from passerby.cli.signals import Interrupted, interrupt_on_signals
 from passerby.errors import PasserbyError
@@ -20,6 +20,8 @@ app = typer.Typer(
 )
 app.command()(track.track)
 app.command()(learn.learn)
+app.command()(show.show)
+app.command()(count.count)
 
 
 def _print_version(asked: bool) -> None:

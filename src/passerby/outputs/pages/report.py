@@ -1,0 +1,171 @@
+"""`report.html`: headline counts, charts, a heat map and paths."""
+
+import math
+from datetime import datetime
+from typing import Any
+
+import cv2
+import numpy as np
+
+from passerby.analytics import Counter, Summary, Zones
+from passerby.analytics.records import Record
+from passerby.analytics.traffic import MOST_PATHS, STEP, Traffic
+from passerby.analytics.zones import Points
+from passerby.boxes import Array
+from passerby.outputs.pages.charts import Axis, Chart, bar_chart, time_axis
+from passerby.outputs.pages.rendering import overlay_uri, photo_uri, render, span
+from passerby.people import People
+from passerby.scene import Scene
+
+_MOST_TABLE_ROWS = 1000
+_HEAT_CEILING = 99.5  # percentile of the visited places; one receptionist must not outshine every path
+
+
+class Report:
+    """Takes frames as they come, in flat memory, and makes the page at any time.
+
+    Args:
+        scene: Gives the maps their background.
+        every: The length of the charts' bars. By default it suits the length of the video.
+    """
+
+    def __init__(
+        self,
+        zones: Zones | None = None,
+        scene: Scene | None = None,
+        *,
+        title: str = "",
+        every: str | float | None = None,
+    ) -> None:
+        self.counter = Counter(zones or Zones(), every or "auto")
+        self._scene, self._title = scene, title
+        self._size: tuple[int, int] | None = None
+        self._traffic = Traffic()
+        self._looked = -math.inf
+
+    def update(self, people: People | Record) -> None:
+        self.counter.update(people)
+        if not 0 <= (since := people.time - self._looked) < STEP:
+            self._traffic.add(
+                self.counter.in_view(), since - people.gap if people.gap < since < math.inf else STEP
+            )
+            self._looked = people.time
+            self._size = self._size or (people.size if isinstance(people, Record) else None)
+
+    def finish(self) -> None:
+        """Ends the run. Another may follow, whose ids are other people."""
+        self.counter.finish()
+        self._looked = -math.inf
+
+    def html(self, size: tuple[int, int] | None = None) -> str:
+        """Ends the run and makes the page. `size` is the video's, if it may differ from the scene's."""
+        self.finish()
+        summary, zones = self.counter.summary(), self.counter.zones
+        size = size or self._size or (self._scene.size if self._scene else self._extent())
+        heat = self._traffic.heat(size)
+        return render(
+            "report.html",
+            title=self._title,
+            period=_period(summary),
+            summary=summary,
+            **_charts(summary),
+            most_rows=_MOST_TABLE_ROWS,
+            size=size,
+            background=photo_uri(self._scene.background) if self._scene else None,
+            heat=overlay_uri(_coloured(heat)) if heat.any() else None,
+            paths=[_path(points) for points in self._traffic.paths()],
+            sampled=MOST_PATHS if self._traffic.sampled else None,
+            lines=[_line(name, points, size) for name, points in zones.lines.items()],
+            zones=[_area(name, points, size) for name, points in zones.zones.items()],
+            ignored=[_area(name, points, size) for name, points in zones.ignore.items()],
+        )
+
+    def _extent(self) -> tuple[int, int]:
+        zones = self.counter.zones
+        corners = [point for points in (*zones.lines.values(), *zones.zones.values()) for point in points]
+        width, height = np.max([self._traffic.extent(), *corners], axis=0)
+        return math.ceil(width), math.ceil(height)
+
+
+def _period(summary: Summary) -> str | None:
+    if not isinstance(summary["start"], str):
+        return None
+    start, end = (datetime.fromisoformat(summary[key]) for key in ("start", "end"))
+    first, last = (f"{moment:%A} {moment.day} {moment:%B %Y}, " for moment in (start, end))
+    return f"{first}{start:%H:%M} to {last if last != first else ''}{end:%H:%M}"
+
+
+def _charts(summary: Summary) -> dict[str, Any]:
+    if not (intervals := summary["intervals"]):
+        return {"axis": None}
+    missing = [each["view"]["visits"] is None for each in intervals]
+    axis = time_axis([each["start"] for each in intervals], summary["every"], missing)
+
+    def occupancy(periods: list[Summary]) -> Chart:
+        keys = {"most": "peak_occupancy", "average": "mean_occupancy"}
+        return bar_chart(axis, {name: [each[key] for each in periods] for name, key in keys.items()})
+
+    def crossings(name: str) -> Chart:
+        ways = {way: [each["lines"][name][way] for each in intervals] for way in ("in", "out")}
+        return bar_chart(axis, ways, below="out")
+
+    busiest = max(range(len(intervals)), key=lambda n: intervals[n]["view"]["mean_occupancy"] or 0)
+    return {
+        "axis": axis,
+        "busiest": axis.names[busiest],
+        "in_view": occupancy([each["view"] for each in intervals]),
+        "crossings": {name: crossings(name) for name in summary["lines"]},
+        "occupancy": {
+            name: occupancy([each["zones"][name] for each in intervals]) for name in summary["zones"]
+        },
+        "dwells": {name: _dwell_chart(zone["dwell_histogram"]) for name, zone in summary["zones"].items()},
+    }
+
+
+def _dwell_chart(histogram: list[Summary]) -> Chart:
+    used = max((number for number, each in enumerate(histogram, 1) if each["visits"]), default=0)
+    bins = histogram[: max(used, 4)]
+    limits = [span(each["under"]) for each in bins]
+    names = [f"{low} to {high}" for low, high in zip(["0", *limits], limits, strict=False)]
+    if bins[-1]["under"] is None:
+        names[-1] = f"over {limits[-2]}"
+    stride = math.ceil(len(bins) / 6)
+    ticks = [(100 * (n + 1) / len(bins), limits[n]) for n in range(0, len(bins), stride) if bins[n]["under"]]
+    return bar_chart(Axis(names, ticks), {"visits": [each["visits"] for each in bins]})
+
+
+def _coloured(heat: Array) -> Array:
+    level = np.sqrt(np.minimum(heat / np.percentile(heat[heat > heat.max() / 1000], _HEAT_CEILING), 1))
+    colours = cv2.applyColorMap((60 + 190 * level).astype(np.uint8), cv2.COLORMAP_INFERNO)
+    return np.dstack([colours, (225 * np.clip(level * 3 - 0.15, 0, 1)).astype(np.uint8)])
+
+
+def _path(points: list[complex]) -> dict[str, str]:
+    # Feet swing with every stride; a short average shows the way that was walked.
+    smooth = [points[0], *np.convolve(points, np.ones(3) / 3, "valid"), points[-1]]
+    way = points[-1] - points[0]
+    heading = (
+        ("right" if way.real > 0 else "left")
+        if abs(way.real) > abs(way.imag)
+        else ("down" if way.imag > 0 else "up")
+    )
+    return {"points": " ".join(f"{at.real:.1f},{at.imag:.1f}" for at in smooth), "heading": heading}
+
+
+def _area(name: str, points: Points, size: tuple[int, int]) -> dict[str, Any]:
+    return {
+        "name": name,
+        "points": " ".join(f"{x:g},{y:g}" for x, y in points),
+        "label": _percent(min(points, key=lambda point: point[1]), size),
+    }
+
+
+def _line(name: str, points: Points, size: tuple[int, int]) -> dict[str, Any]:
+    start, end = np.array(points[(len(points) - 1) // 2 :][:2])
+    dx, dy = end - start
+    inward = round(math.degrees(math.atan2(dx, -dy)))
+    return _area(name, points, size) | {"arrow": _percent((start + end) / 2, size), "inward": inward}
+
+
+def _percent(point: Any, size: tuple[int, int]) -> list[float]:
+    return (100 * np.divide(point, size)).clip(0, 100).round(2).tolist()
