@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from passerby.cli import count, learn, show, track
+from passerby.cli import batch, count, learn, show, track, watch
 from passerby.cli.console import say, show_warnings
 from passerby.cli.signals import Interrupted, interrupt_on_signals
 from passerby.errors import PasserbyError
@@ -22,6 +22,8 @@ app.command()(track.track)
 app.command()(learn.learn)
 app.command()(show.show)
 app.command()(count.count)
+app.command()(batch.batch)
+app.command()(watch.watch)
 
 
 def _print_version(asked: bool) -> None:

@@ -66,7 +66,7 @@ class CameraDevice:
             self._publisher.retain(f"{self._root}/zones/{topic_level(zone)}/occupancy", str(inside))
 
     def set_totals(self, totals: Mapping[str, Mapping[str, Mapping[str, int]]]) -> None:
-        """Publishes counts shaped as {"lines": {NAME: {"in": 7, "out": 9}}, "zones": {NAME: {"visits": 3}}}."""
+        """Takes counts shaped as {"lines": {NAME: {"in": 7, "out": 9}}, "zones": {NAME: {"visits": 3}}}."""
         for group, places in totals.items():
             for place, counts in places.items():
                 for key, count in counts.items():

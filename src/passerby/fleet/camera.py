@@ -1,0 +1,146 @@
+"""One live camera on a thread of its own: tracked, counted and written down, and begun again if it fails."""
+
+import logging
+import threading
+from collections import deque
+from dataclasses import dataclass, field
+from datetime import date
+from time import monotonic
+
+from passerby.analytics import Counter, Event
+from passerby.errors import OutputError
+from passerby.fleet.diary import Diary, Totals
+from passerby.fleet.processes import describe, pause_after
+from passerby.fleet.site import Camera
+from passerby.scene import Scene
+from passerby.tracking import Tracker
+from passerby.video import Video
+
+log = logging.getLogger(__name__)
+
+RATE_SECONDS = 2.0  # the frame rate shown is the mean over this long
+HEALTHY_SECONDS = 600.0  # a failure after this long is no longer one of a series
+
+
+@dataclass(frozen=True)
+class Status:
+    """How a camera is doing.
+
+    Attributes:
+        state: "waiting" (to be learned), "learning", "starting", "connecting", "running", "reconnecting",
+            "failed", "hung" or "stopped".
+        detail: What is wrong, or how far learning is.
+        lag: Seconds from a frame's arrival to its tracking.
+        frames: How many were tracked since its worker started, and `dropped` how many came too fast for that.
+        occupancy: How many people are in each zone.
+        totals: None until they have been read from disk.
+    """
+
+    state: str
+    detail: str = ""
+    fps: float = 0.0
+    lag: float = 0.0
+    people: int = 0
+    frames: int = 0
+    dropped: int = 0
+    occupancy: dict[str, int] = field(default_factory=dict)
+    totals: Totals | None = None
+
+
+class CameraThread(threading.Thread):
+    """Every method but `run` is for the worker's main thread, which looks after all its cameras."""
+
+    def __init__(self, camera: Camera) -> None:
+        super().__init__(name=camera.name, daemon=True)
+        self._camera = camera
+        self._stopping = threading.Event()
+        self._counter = Counter(camera.zones)
+        self._events: deque[Event] = deque()
+        self._diary: Diary | None = None
+        self._video: Video | None = None
+        self._failure = self._disk_trouble = ""
+        self._view_changed = False
+        self._frames = self._people = self._dropped_before = 0
+        self._history: deque[tuple[float, int]] = deque()
+        self._tidied: date | None = None
+
+    def run(self) -> None:
+        failures = 0
+        while not self._stopping.is_set():
+            started, self._failure = monotonic(), ""
+            try:
+                self._track()
+            except Exception as error:
+                self._failure = describe(error)
+            failures = failures + 1 if monotonic() - started < HEALTHY_SECONDS else 1
+            self._stopping.wait(pause_after(failures))
+
+    def stop(self) -> None:
+        self._stopping.set()
+        if video := self._video:
+            video.close()
+
+    def take_events(self) -> list[Event]:
+        return [self._events.popleft() for _ in range(len(self._events))]
+
+    def keep_diary(self) -> None:
+        """Saves the counts. Old files are deleted on time also while the camera is away."""
+        if self._diary is None:
+            return
+        try:
+            if self._camera.keep_days and self._tidied != (today := date.today()):
+                self._tidied = today
+                self._diary.forget(today, self._camera.keep_days)
+            self._diary.save()
+        except OutputError as error:
+            if str(error) != self._disk_trouble:
+                log.warning("%s: %s", self.name, error)
+            self._disk_trouble = str(error)
+        else:
+            self._disk_trouble = ""
+
+    def status(self) -> Status:
+        totals = self._diary.totals if self._diary else None
+        video, frames = self._video, self._frames
+        dropped = self._dropped_before + (video.dropped if video else 0)
+        if video is None or video.state != "running":
+            self._history.clear()
+            state = "stopped" if self._stopping.is_set() else "failed" if self._failure else "starting"
+            if video and state == "starting":
+                state = video.state
+            detail = self._failure or (video and video.problem) or ""
+            return Status(state, detail, frames=frames, dropped=dropped, totals=totals)
+        detail = "The view has changed: learn the scene again." if self._view_changed else self._disk_trouble
+        occupancy = self._counter.occupancy
+        fps = self._frame_rate(frames)
+        return Status("running", detail, fps, video.lag, self._people, frames, dropped, occupancy, totals)
+
+    def _frame_rate(self, frames: int) -> float:
+        now = monotonic()
+        self._history.append((now, frames))
+        while len(self._history) > 2 and now - self._history[1][0] >= RATE_SECONDS:
+            self._history.popleft()
+        then, earlier = self._history[0]
+        return (frames - earlier) / (now - then) if now > then else 0.0
+
+    def _track(self) -> None:
+        camera = self._camera
+        diary = self._diary = self._diary or Diary(camera.folder, camera.zones)
+        tracker = Tracker(Scene.load(camera.scene), ignore=camera.zones.ignored(), interval=camera.interval)
+        video = self._video = Video(camera.url, patient=True, threads=False)
+        try:
+            if self._stopping.is_set():  # `stop` came before there was a video to close
+                return
+            for frame in video:
+                people = diary.write(tracker.step(frame), video)
+                if events := self._counter.update(people):
+                    diary.count(events)
+                    self._events += events
+                self._people, self._view_changed = len(people), tracker.view_changed
+                self._frames += 1
+        finally:
+            self._video = None
+            self._dropped_before += video.dropped
+            video.close()
+            diary.end_run()
+            self._events += self._counter.finish()

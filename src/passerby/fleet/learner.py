@@ -1,0 +1,106 @@
+"""Learns the scenes that are missing: one camera at a time, in a process that yields to all others."""
+
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+from time import monotonic
+
+import passerby
+from passerby.fleet.camera import Status
+from passerby.fleet.processes import Child, collect_warnings, describe, exit_with, pause_after
+from passerby.fleet.site import Camera, Learning
+
+# Long, as the process gets only what the cameras leave, and first downloads the generic detector.
+SILENT_SECONDS = 3600.0
+PAUSE_FACTOR = 10  # trying again costs minutes of a core, where reconnecting costs nothing
+_PROGRESS_SECONDS = 0.5
+
+
+@dataclass
+class _Pupil:
+    camera: Camera
+    failures: int = 0
+    due: float = 0.0
+
+
+class Learner:
+    """A camera that cannot be learned, because it is off or nobody passed, goes to the back of the queue."""
+
+    def __init__(self, cameras: Iterable[Camera], settings: Learning) -> None:
+        self._queue = [_Pupil(camera) for camera in cameras]
+        self._settings = settings
+        self._lesson: tuple[_Pupil, Child] | None = None
+        self._failure = ""
+
+    def advance(self) -> list[tuple[Camera, Status]]:
+        """What has happened since the last call. A camera that is "starting" has its scene."""
+        if self._lesson is None:
+            return self._begin()
+        pupil, child = self._lesson
+        news = []
+        for status in child.messages():
+            if status.state == "failed":
+                self._failure = status.detail
+            else:
+                news.append((pupil.camera, status))
+        if child.ending:
+            self._lesson = None
+            news.append((pupil.camera, self._conclude(pupil, child.ending)))
+        return news
+
+    def close(self) -> None:
+        if self._lesson:
+            self._lesson[1].kill()
+
+    def _begin(self) -> list[tuple[Camera, Status]]:
+        for pupil in self._queue:
+            if pupil.camera.scene.exists():  # the user has supplied it, or another camera shares it
+                self._queue.remove(pupil)
+                return [(pupil.camera, Status("starting"))]
+            if pupil.due <= monotonic():
+                self._queue.remove(pupil)
+                self._lesson = (
+                    pupil,
+                    Child(_learn, pupil.camera, self._settings, silent_seconds=SILENT_SECONDS),
+                )
+                self._failure = ""
+                return [(pupil.camera, Status("learning"))]
+        return []
+
+    def _conclude(self, pupil: _Pupil, ending: str) -> Status:
+        if pupil.camera.scene.exists():
+            return Status("starting", f"Saved its scene as {pupil.camera.scene}.")
+        pupil.failures += 1
+        pupil.due = monotonic() + PAUSE_FACTOR * pause_after(pupil.failures)
+        self._queue.append(pupil)
+        return Status("failed", self._failure or f"The learning process {ending}.")
+
+
+def _learn(parent: Connection, camera: Camera, settings: Learning) -> None:
+    _step_back()
+    exit_with(parent)
+    due = 0.0
+
+    def progress(stage: str, done: float, total: float | None) -> None:
+        nonlocal due
+        if monotonic() >= due:
+            due = monotonic() + _PROGRESS_SECONDS
+            parent.send(Status("learning", f"{stage}: {done / total:.0%}" if total else stage))
+
+    with collect_warnings():  # they hold the URL, and a failure's message says what matters
+        try:
+            passerby.learn([camera.url], progress=progress, **settings.model_dump()).save(camera.scene)
+        except Exception as error:
+            parent.send(Status("failed", describe(error)))
+
+
+def _step_back() -> None:
+    """Makes this process the last to get a core, and the first to go if memory runs out."""
+    if sys.platform != "win32":
+        os.nice(19)
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
