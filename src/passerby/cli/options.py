@@ -1,6 +1,7 @@
 """Arguments and options that several commands take."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -13,11 +14,20 @@ def positive(value: float | None) -> float | None:
     return value
 
 
-def not_negative(value: float | None) -> float | None:
-    if value is not None and not 0 <= value < math.inf:
-        raise typer.BadParameter("it must be a number, 0 or more.")
-    return value
+def from_zero_to(most: float) -> Callable[[float | None], float | None]:
+    """The library checks these too, but perhaps only after minutes of learning."""
 
+    def check(value: float | None) -> float | None:
+        if value is not None and not 0 <= value <= most:
+            raise typer.BadParameter(
+                f"it must be from 0 to {most}." if most < math.inf else "it must be 0 or more."
+            )
+        return value
+
+    return check
+
+
+not_negative = from_zero_to(math.inf)
 
 DetectorName = Literal["learned", "generic", "dpm"]
 
@@ -34,8 +44,8 @@ Interval = Annotated[
     float,
     typer.Option(
         metavar="SECONDS",
-        callback=not_negative,
-        help="The least time between detections. 0 detects in every frame, which is slower.",
+        callback=from_zero_to(1),
+        help="The least time between detections, up to 1. 0 detects in every frame, which is slower.",
     ),
 ]
 Effort = Annotated[

@@ -7,7 +7,7 @@ import typer
 
 from passerby.cli.console import Progress, duration, say
 from passerby.cli.learn import learn_and_save
-from passerby.cli.options import DpmModel, Effort, Fps, Interval, TrackingDetector, not_negative
+from passerby.cli.options import DpmModel, Effort, Fps, Interval, TrackingDetector, from_zero_to
 from passerby.cli.signals import Stop, stopping
 
 if TYPE_CHECKING:
@@ -57,8 +57,8 @@ def track(
         float | None,
         typer.Option(
             metavar="SECONDS",
-            callback=not_negative,
-            help="How far back later frames may correct a file's tracks. Live video has none.  [default: 3]",
+            callback=from_zero_to(10),
+            help="How far back later frames may correct tracks, up to 10.  [default: 3; 0 for live video]",
         ),
     ] = None,
     effort: Effort = 1.0,
@@ -92,6 +92,8 @@ def track(
     tracker = Tracker(camera, detector=detector, dpm_model=dpm_model, ignore=ignore, interval=interval)
 
     with Video(sources, fps=fps, start=start_time) as video, stopping(video.close) as stop:
+        if areas:
+            areas.warn_if_outside(video.size)
         if preview:
             from passerby.outputs.preview import Preview
 

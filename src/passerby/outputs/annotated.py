@@ -7,7 +7,7 @@ from typing import Protocol
 from passerby.analytics import Zones
 from passerby.boxes import Array
 from passerby.outputs.base import PictureOutput, close_all
-from passerby.outputs.blur import REACH_SECONDS, hide_areas, hide_people
+from passerby.outputs.blur import REACH_SECONDS, IgnoredArea, hide_people
 from passerby.outputs.drawing import Overlay
 from passerby.people import People
 from passerby.video import Frame
@@ -28,10 +28,16 @@ class Screen(Protocol):
 class Annotated(PictureOutput):
     """With `blur`, pictures are held back until it is known who turns up just after them."""
 
-    def __init__(self, screens: Sequence[Screen], zones: Zones | None, *, blur: bool) -> None:
-        zones = zones or Zones()
+    def __init__(
+        self,
+        screens: Sequence[Screen],
+        zones: Zones | None,
+        ignored: Sequence[IgnoredArea] = (),
+        *,
+        blur: bool,
+    ) -> None:
         self._screens, self._blur = screens, blur
-        self._overlay, self._ignored = Overlay(zones), zones.ignored()
+        self._overlay, self._ignored = Overlay(zones or Zones()), ignored
         self._waiting: deque[tuple[People, Frame]] = deque()
         self._around: deque[People] = deque()
 
@@ -59,7 +65,8 @@ class Annotated(PictureOutput):
         if screens := [screen for screen in self._screens if screen.wants(frame.time)]:
             picture = frame.bgr().copy()
             if self._blur:
-                hide_areas(picture, self._ignored)
+                for area in self._ignored:
+                    area.hide(picture)
                 hide_people(picture, people.time, self._around)
             self._overlay.draw(picture, people)
             for screen in screens:

@@ -1,7 +1,6 @@
 """Picks each output's format by its suffix. A format's libraries are imported only if it is asked for."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from passerby.files import PathName, check_suffix
@@ -30,13 +29,13 @@ def open_outputs(
     """Opens all of `paths` for `run`, or none.
 
     Args:
-        scene: Gives the report its background.
+        scene: Gives the report its background, and the blur the height of people in ignored areas.
         zones: Shown and counted in the report and the annotated picture.
         blur: Hide people in the annotated picture.
         preview: Gets the annotated picture too, and is closed with the outputs.
     """
     outputs: list[Output | PictureOutput] = []
-    screens = [preview] if preview else []
+    screens = [] if preview is None else [preview]
     try:
         for path in paths:
             match check_suffix(path, SUFFIXES):
@@ -47,8 +46,7 @@ def open_outputs(
                 case ".html":
                     from passerby.outputs.totals import ReportOutput
 
-                    title = "Live camera" if video.live else Path(video.name).name
-                    outputs.append(ReportOutput(path, zones, scene, title))
+                    outputs.append(ReportOutput(path, zones, scene, video))
                 case ".mp4":
                     from passerby.outputs.mp4 import Mp4Screen
 
@@ -57,8 +55,13 @@ def open_outputs(
                     outputs.append(TEXT_FORMATS[suffix](path, video))
         if screens:
             from passerby.outputs.annotated import Annotated
+            from passerby.outputs.blur import IgnoredArea
 
-            outputs.append(Annotated(screens, zones, blur=blur))
+            ignored = []
+            for polygon in zones.ignored() if zones and blur else ():
+                assert scene, "blurring an ignored area takes the height of the people in it"
+                ignored.append(IgnoredArea(polygon, scene.geometry, video.size))
+            outputs.append(Annotated(screens, zones, ignored, blur=blur))
     except BaseException:
         close_all([*outputs, *screens], complete=False)
         raise

@@ -15,8 +15,9 @@ from passerby.video import Video
 _TICKS = 1000  # a second. MP4 gives one frame at most 2^31 ticks, and a gap may last days.
 _LONGEST_STEP = 2**31 - 2
 _KEY_FRAME_SECONDS = 2
+# The next preset takes twice as long, for files that are a seventh smaller.
 # Unless told that the colours are BT.601, players take large pictures for BT.709.
-_X264 = {"preset": "superfast", "crf": "24", "bf": "0", "x264-params": "colormatrix=smpte170m:range=tv"}
+_X264 = {"preset": "ultrafast", "crf": "25", "x264-params": "colormatrix=smpte170m:range=tv"}
 _FILE = {"movflags": "faststart"}
 # Fragments keep the index out of memory, and leave the partial file playable after a crash.
 _LIVE = {"movflags": "frag_keyframe+empty_moov+default_base_moof", "flush_packets": "1"}

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from threading import Event
 
+from passerby.errors import InputError
 from passerby.outputs.appending import Continuation
 from passerby.outputs.base import Output, PictureOutput, close_all
 from passerby.outputs.text import TextOutput
@@ -67,12 +68,14 @@ def run(
 def _results(
     video: Video, tracker: Tracker, hindsight: float | None, *, with_frames: bool
 ) -> Generator[tuple[People, Frame | None], None, None]:
-    if video.live:
-        for frame in video:
-            yield tracker.step(frame), frame
-    elif with_frames:
-        # Results trail the decoder by seconds. Decoding again is cheaper than holding that many pictures.
-        yield from zip(follow(video, tracker, hindsight=hindsight), video, strict=False)
-    else:
+    if not with_frames:
         for people in follow(video, tracker, hindsight=hindsight):
             yield people, None
+    elif not video.live:
+        # Results trail the decoder by seconds. Decoding again is cheaper than holding that many pictures.
+        yield from zip(follow(video, tracker, hindsight=hindsight), video, strict=False)
+    elif hindsight:
+        raise InputError("Live video cannot be read twice, so it cannot be annotated with hindsight.")
+    else:
+        for frame in video:
+            yield tracker.step(frame), frame

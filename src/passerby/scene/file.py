@@ -214,13 +214,13 @@ def _png(content: bytes, name: str, mode: int) -> Array:
 
 def _pixel_chunks(png: bytes, name: str) -> bytearray:
     """`png` without its text, profiles and animation, all of which can unpack to far more than the pixels."""
-    kept, start = bytearray(png[:33]), 33
+    kept, start = bytearray(_PNG_SIGNATURE), len(_PNG_SIGNATURE)
     for _ in range(MOST_FILE_BYTES // 1024):
         end = start + 12 + int.from_bytes(png[start : start + 4])
         kind, body = png[start + 4 : start + 8], png[start + 4 : end - 4]
         if end > len(png) or zlib.crc32(body) != int.from_bytes(png[end - 4 : end]):
             break
-        if kind in (b"PLTE", b"IDAT", b"IEND"):
+        if kind in (b"IHDR", b"PLTE", b"IDAT", b"IEND"):
             kept += png[start:end]
         if kind == b"IEND":
             return kept

@@ -1,0 +1,155 @@
+import http.client
+from contextlib import closing
+from datetime import UTC, datetime
+from time import monotonic
+from types import SimpleNamespace
+from urllib.parse import urlsplit
+
+import av
+import cv2
+import numpy as np
+import pytest
+from walkers import decode, described, feed, people_at, write_all
+
+from passerby.analytics import Zones
+from passerby.outputs.annotated import Annotated
+from passerby.outputs.formats import open_outputs
+from passerby.outputs.preview import Preview
+from passerby.scene.geometry import Geometry
+
+GREY = np.full((240, 320, 3), 90, np.uint8)
+NOISE = np.random.default_rng(0).integers(0, 256, (240, 320, 3), np.uint8)
+
+
+class Album(list):
+    """A screen that keeps the pictures as drawn, free of compression."""
+
+    def wants(self, time):
+        return True
+
+    def show(self, picture, time):
+        self.append(picture)
+
+    def close(self, *, complete):
+        pass
+
+
+def drawn(results, picture, **options):
+    (output,) = open_outputs([], described(), preview=(album := Album()), **options)
+    feed([output], results, picture)
+    output.close(complete=True)
+    return album
+
+
+def marked(picture, point):
+    x, y = np.round(point).astype(int)
+    return (picture[y - 1 : y + 1, x - 1 : x + 1] != 90).any()
+
+
+def detail(picture, x, y):
+    return picture[y - 4 : y + 4, x - 4 : x + 4].std(axis=(0, 1)).max()
+
+
+def test_boxes_lean_and_trails_fade():
+    results = [people_at(n, [(40 + 4 * n, 120)], degrees=40) for n in range(60)]
+    last, people = drawn(results, GREY)[-1], results[-1]
+    assert all(marked(last, corner) for corner in people.corners[0])
+    assert not marked(last, people.corners[0].max(axis=0))
+    assert marked(last, results[-20].feet[0])
+    assert not marked(last, results[-40].feet[0])
+    assert (GREY == 90).all()
+
+
+def test_a_line_shows_which_way_is_in_and_its_count_changes_at_the_crossing():
+    zones = Zones(lines={"door": ((160, 60), (160, 230))})
+    album = drawn([people_at(n, [(260 - 10 * n, 170)]) for n in range(20)], GREY, zones=zones)
+    assert marked(album[0], (150, 145)) and not marked(album[0], (170, 145))
+    changes = [n for n in range(1, 20) if (album[n][:60] != album[n - 1][:60]).any()]
+    assert changes == [11]
+
+
+def test_blur_covers_people_from_before_their_first_sighting_until_after_their_last():
+    centres = {n: (80 + 4 * (n - 15), 120) for n in range(12, 38)}
+    results = [people_at(n, [centres[n]] if 20 <= n < 30 else [], degrees=20) for n in range(50)]
+    album = drawn(results, NOISE, blur=True)
+    assert len(album) == 50
+    for n, (x, y) in centres.items():
+        assert detail(album[n], x + 7, y - 20) < 10, n  # the head
+    assert (album[5] == NOISE).all() and (album[45] == NOISE).all()
+    assert (album[25][:, 200:] == NOISE[:, 200:]).all()
+
+
+def test_blur_covers_people_at_the_edge_and_anyone_who_stands_in_an_ignored_area():
+    zones = Zones(ignore={"pavement": ((200, 150), (900, 150), (900, 200), (200, 200))})
+    upright = Geometry((640, 480), np.outer(np.eye(6)[0], (0, -1)), np.eye(6)[0] * 120, (120, 120))
+    results = [people_at(0, [(-8, 200), (-500, 900)])]
+    (picture,) = drawn(results, NOISE, zones=zones, scene=SimpleNamespace(geometry=upright), blur=True)
+    assert detail(picture, 260, 175) < 10
+    assert detail(picture, 260, 95) < 10  # the head of someone just inside
+    assert (picture[:70] == NOISE[:70]).all()
+    assert detail(picture, 12, 200) < 10
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_video_keeps_true_times_colours_and_odd_sizes(tmp_path, live):
+    times = [0, 0.1, 0.133, 0.5, 50000.5, 50000.6]  # with a night missing
+    picture = np.full((121, 161, 3), (40, 180, 220), np.uint8)
+    path = tmp_path / "a: 100% é.mp4"
+    write_all([path], [people_at(n, time=time) for n, time in enumerate(times)], picture, live=live)
+    decoded_times, pictures = decode(path)
+    assert decoded_times == pytest.approx(times, abs=1e-3)
+    assert pictures[-1].shape == (122, 162, 3)
+    np.testing.assert_allclose(pictures[-1][-1, -1], (40, 180, 220), atol=4)
+    content = path.read_bytes()
+    assert content.index(b"moov") < content.index(b"mdat")
+
+
+def test_live_video_plays_up_to_a_crash(tmp_path):
+    outputs = open_outputs([tmp_path / "a.mp4"], described(live=True))
+    feed(outputs, [people_at(n, [(n, 100)], clock=datetime.now(UTC)) for n in range(200)], GREY)
+    with av.open(str(tmp_path / "a.mp4.partial")) as container:
+        assert sum(1 for _ in container.decode(video=0)) >= 100
+    outputs[0].close(complete=True)
+
+
+@pytest.fixture
+def preview():
+    preview = Preview(paced=False)
+    yield preview
+    preview.close(complete=True)
+
+
+def get(preview, path, **headers):
+    connection = http.client.HTTPConnection(urlsplit(preview.url).netloc, timeout=20)
+    connection.request("GET", path, headers=headers)
+    return closing(connection.getresponse())
+
+
+def test_the_preview_answers_only_to_loopback_names(preview):
+    assert urlsplit(preview.url).hostname == "127.0.0.1"
+    for path, host, status in [
+        ("/", "localhost:9000", 200),
+        ("/", "localhost.example.com", 403),
+        ("/pictures", "example.com", 403),
+        ("/../pyproject.toml", "127.0.0.1", 404),
+    ]:
+        with get(preview, path, Host=host) as response:
+            assert response.status == status
+
+
+def test_the_preview_is_blurred_and_drawn_only_for_a_viewer(preview):
+    assert not preview.wants(0)
+    with get(preview, "/pictures") as response:
+        feed([Annotated([preview], None, blur=True)], [people_at(n, [(99, 99)]) for n in range(15)], NOISE)
+        assert response.readline() == b"--picture\r\n"
+        jpeg = response.read(int(http.client.parse_headers(response)["Content-Length"]))
+    picture = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
+    assert detail(picture, 99, 99) < 10 < detail(picture, 250, 99)
+
+
+def test_a_file_is_previewed_no_faster_than_it_was_filmed():
+    preview, started = Preview(paced=True), monotonic()
+    for time in (0, 0.1, 0.2):
+        preview.wants(time)
+    assert monotonic() - started >= 0.2
+    preview.close(complete=True)

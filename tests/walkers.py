@@ -1,0 +1,56 @@
+"""Scripted results and small videos, for testing outputs without a tracker."""
+
+from types import SimpleNamespace
+
+import av
+import numpy as np
+
+from passerby import boxes
+from passerby.outputs.base import PictureOutput, close_all
+from passerby.outputs.formats import open_outputs
+from passerby.people import People
+from passerby.video import Frame
+
+
+def people_at(frame, centres=(), *, ids=None, degrees=0.0, height=60.0, rate=10, **when):
+    """People who lean clockwise by `degrees`, with ids from 1 unless given."""
+    up = np.sin(np.radians(degrees)), -np.cos(np.radians(degrees))
+    oriented = np.array([[x, y, 0.4 * height, height, *up] for x, y in centres]).reshape(-1, 6)
+    return People(
+        frame=frame,
+        time=when.pop("time", frame / rate),
+        ids=np.array(range(1, len(centres) + 1) if ids is None else ids, int),
+        xyxy=boxes.xyxy(oriented),
+        corners=boxes.corners(oriented),
+        feet=boxes.feet(oriented),
+        scores=np.full(len(centres), 0.875),
+        **when,
+    )
+
+
+def described(size=(320, 240), *, live=False):
+    """As much of a `Video` as outputs ask about."""
+    return SimpleNamespace(size=size, live=live, rate=10.0, name="door.mp4")
+
+
+def feed(outputs, results, picture):
+    for people in results:
+        for output in outputs:
+            if isinstance(output, PictureOutput):
+                output.write(people, Frame.from_bgr(picture, people.frame, people.time))
+            else:
+                output.write(people)
+
+
+def write_all(paths, results, picture=None, *, live=False, complete=True, **options):
+    picture = np.full((240, 320, 3), 90, np.uint8) if picture is None else picture
+    outputs = open_outputs(paths, described(picture.shape[1::-1], live=live), **options)
+    feed(outputs, results, picture)
+    close_all(outputs, complete=complete)
+
+
+def decode(path):
+    """The times and BGR pictures in a video file."""
+    with av.open(str(path)) as container:
+        frames = [(frame.time, frame.to_ndarray(format="bgr24")) for frame in container.decode(video=0)]
+    return [time for time, _ in frames], [picture for _, picture in frames]
