@@ -58,7 +58,7 @@ def find_recordings(sources: Iterable[PathName]) -> Found:
     found = Found()
     recordings: dict[str, Recording] = {}
     bases = set()
-    for source in map(os.fspath, sources):
+    for source in map(str, sources):
         for base, path in _expand(source, found):
             identity = str(path.parent.resolve() / path.name)
             try:

@@ -3,20 +3,23 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import quote
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, ValidationError
 
 from passerby.analytics import Zones
-from passerby.errors import InputError
+from passerby.errors import InputError, SourceError
 from passerby.files import PathName
 from passerby.fleet.processes import usable_cores
 from passerby.settings_files import load_toml
+from passerby.tracking.tracker import DEFAULT_INTERVAL
 from passerby.video import hide_passwords, is_live
+from passerby.video.cameras import check_scheme
 
 MOST_CAMERAS = 1000
 _NAME = re.compile(r"\w([\w .-]{0,58}\w)?")  # it becomes a folder's name
@@ -32,19 +35,19 @@ class _Table(BaseModel):
 
 
 class _CameraTable(_Table):
-    url: _Text | int
+    url: _Text | StrictInt
     scene: _Text | None = None
     zones: _Text | None = None
-    interval: float = Field(0.1, ge=0)
+    interval: float = Field(default=DEFAULT_INTERVAL, ge=0, le=1)
 
 
 class Mqtt(_Table):
     """The [mqtt] table."""
 
     host: str = Field(pattern=r"^([\w.-]+|[0-9A-Fa-f:]+|\$\{\w+\})$", max_length=253)
-    port: int | None = Field(None, ge=1, le=65535)
+    port: int | None = Field(default=None, ge=1, le=65535)
     username: str | None = None
-    password: str | None = Field(None, repr=False)
+    password: str | None = Field(default=None, repr=False)
     tls: bool = False
     ca_file: Path | None = None
     topic: _Topic = "passerby"
@@ -54,16 +57,16 @@ class Mqtt(_Table):
 class Learning(_Table):
     """The [learning] table: arguments of `learn`."""
 
-    effort: float = Field(1.0, gt=0)
+    effort: float = Field(default=1.0, gt=0)
     teacher: _Text = "facebook/detr-resnet-50"
 
 
 class _SiteTable(_Table):
     cameras: dict[str, _CameraTable] = Field(min_length=1, max_length=MOST_CAMERAS)
     out_dir: _Text = "results"
-    keep_days: int | None = Field(None, ge=1, le=36500, strict=True)
-    workers: int | None = Field(None, ge=1, le=MOST_CAMERAS)
-    hang_seconds: float = Field(30.0, ge=1)
+    keep_days: int | None = Field(default=None, ge=1, le=36500, strict=True)
+    workers: int | None = Field(default=None, ge=1, le=MOST_CAMERAS)
+    hang_seconds: float = Field(default=30.0, ge=1)
     learning: Learning = Learning()
     mqtt: Mqtt | None = None
 
@@ -110,7 +113,8 @@ class Site:
         """`text` without passwords or values from the environment: a token may be anywhere in a URL."""
         for name, value in sorted(self.secrets.items(), key=lambda secret: -len(secret[1])):
             if len(value) >= _SHORTEST_SECRET:
-                text = text.replace(value, f"${{{name}}}").replace(quote(value, safe=""), f"${{{name}}}")
+                for spelling in value, quote(value, safe=""), hide_passwords(value):
+                    text = text.replace(spelling, f"${{{name}}}")
         return hide_passwords(text)
 
 
@@ -128,15 +132,9 @@ def _build(home: Path, document: dict[str, Any]) -> Site:
             raise InputError(
                 f"the cameras {twin.name!r} and {name!r} need names that differ by more than case."
             )
-        url = _expand(str(camera.url).strip(), f"cameras.{name}.url", secrets)
-        if not is_live(url):
-            raise InputError(
-                f"cameras.{name}.url must be a stream, such as rtsp://host/path, or a webcam. "
-                "For recordings, use `passerby batch`."
-            )
         cameras[name.casefold()] = Camera(
             name=name,
-            url=url,
+            url=_live_url(str(camera.url), f"cameras.{name}.url", secrets),
             scene=_path(home, camera.scene) if camera.scene else out_dir / name / f"{name}.scene",
             zones=Zones.load(_path(home, camera.zones)) if camera.zones else Zones(),
             interval=camera.interval,
@@ -151,6 +149,17 @@ def _build(home: Path, document: dict[str, Any]) -> Site:
         learning=table.learning,
         mqtt=table.mqtt and _completed(table.mqtt, home),
         secrets=secrets,
+    )
+
+
+def _live_url(text: str, key: str, secrets: dict[str, str]) -> str:
+    url = _expand(text, key, secrets).strip()
+    with suppress(SourceError):  # whose message would show the URL
+        check_scheme(url)
+        if is_live(url):
+            return url
+    raise InputError(
+        f"{key} must be a webcam, or an rtsp://, rtmp:// or http:// stream. For files, use `passerby batch`."
     )
 
 

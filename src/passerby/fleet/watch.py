@@ -130,11 +130,9 @@ class _Supervisor:
         if status.detail:
             status = replace(status, detail=self._site.hide_secrets(status.detail))
         earlier, self.statuses[name] = self.statuses[name], status
-        if status.state != earlier.state or (
-            status.state == "connecting" and status.detail != earlier.detail
-        ):
+        if status.state != earlier.state:
             level = logging.WARNING if status.state in ("failed", "hung") else logging.INFO
-            log.log(level, "%s: %s. %s", name, status.state, status.detail)
+            log.log(level, "%s", f"{name}: {status.state}. {status.detail}".rstrip())
         if self._relay:
             self._relay.status(name, status)
 
