@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
-from passerby.cli import batch, count, learn, show, track, watch
+from passerby.cli import batch, count, evaluate, learn, show, track, watch
 from passerby.cli.console import say, show_warnings
 from passerby.cli.signals import Interrupted, interrupt_on_signals
 from passerby.errors import PasserbyError
 
 app = typer.Typer(
     help="Find, follow and count people in video from fixed cameras.",
-    no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -22,6 +22,7 @@ app.command()(track.track)
 app.command()(learn.learn)
 app.command()(show.show)
 app.command()(count.count)
+app.command()(evaluate.evaluate)
 app.command()(batch.batch)
 app.command()(watch.watch)
 
@@ -48,10 +49,15 @@ def main() -> None:
     show_warnings()
     interrupt_on_signals()
     try:
-        app(prog_name="passerby")
+        sys.exit(app(None if sys.argv[1:] else ["--help"], prog_name="passerby", standalone_mode=False))
+    except typer.TyperException as error:  # printed here, as it may quote a URL with its password
+        say(f"passerby: {error.format_message().rstrip('.')}. See --help.")
+        sys.exit(2)
     except PasserbyError as error:
         say(f"passerby: {error}")
         sys.exit(1)
+    except MemoryError:
+        sys.exit("passerby: out of memory.")
     except Interrupted as interruption:
         say(f"passerby: stopped by {signal.Signals(interruption.number).name}.")
         sys.exit(128 + interruption.number)

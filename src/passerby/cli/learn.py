@@ -13,7 +13,7 @@ def learn(
     sources: Annotated[
         list[str],
         typer.Argument(
-            metavar="SOURCE...",
+            metavar="SOURCE",
             help="Video files, folders of numbered images, a stream URL or a webcam: samples of one camera.",
         ),
     ],

@@ -20,7 +20,7 @@ def track(
     sources: Annotated[
         list[str],
         typer.Argument(
-            metavar="SOURCE...",
+            metavar="SOURCE",
             help="Video files or image folders, read as one timeline; a stream URL; or a webcam.",
         ),
     ],
@@ -68,11 +68,10 @@ def track(
     from passerby.outputs.running import run
     from passerby.scene import Scene
     from passerby.tracking import Tracker
-    from passerby.video import Video, is_live, parse_start
+    from passerby.video import Video, is_live
 
     live = is_live(sources[0])
     paths, scene_path = _plan(sources, out or [], scene, [zones, dpm_model])
-    start_time = parse_start(start) if start else None
     counts = areas = screen = None
     if zones:
         from passerby.analytics import Zones
@@ -82,8 +81,9 @@ def track(
     if blur and not (preview or any(path.suffix.lower() == ".mp4" for path in paths)):
         say("warning: --blur does nothing without an .mp4 output or --preview.")
     if not scene:
-        if not live:
-            Video(sources, fps=fps).close()  # sources that make no timeline are better found before learning
+        Video(
+            sources, fps=fps, start=start
+        ).close()  # what is wrong with these is better found before learning
         learn_and_save(
             sources, scene_path, fps=fps, detector=detector or "learned", dpm_model=dpm_model, effort=effort
         )
@@ -91,7 +91,7 @@ def track(
     ignore = areas.ignored() if areas else ()
     tracker = Tracker(camera, detector=detector, dpm_model=dpm_model, ignore=ignore, interval=interval)
 
-    with Video(sources, fps=fps, start=start_time) as video, stopping(video.close) as stop:
+    with Video(sources, fps=fps, start=start) as video, stopping(video.close) as stop:
         if areas:
             areas.warn_if_outside(video.size)
         if preview:

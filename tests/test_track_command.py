@@ -1,0 +1,194 @@
+"""`passerby track` and `passerby learn` as users run them: in a process of their own."""
+
+import json
+import os
+import pty
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager, suppress
+from importlib.metadata import version
+from pathlib import Path
+from time import monotonic, sleep
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from walkers import decode
+
+import passerby
+from passerby.evaluation import read_labels
+
+PASSERBY = Path(sys.executable).with_name("passerby")
+SUFFIXES = (".jsonl", ".txt", ".csv", ".xml", ".mp4", ".html")
+EVERY_OUTPUT = [f"--out=a{suffix}" for suffix in SUFFIXES]
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run(*arguments, **options):
+    return subprocess.run([PASSERBY, *arguments], capture_output=True, text=True, timeout=600, **options)
+
+
+@contextmanager
+def running(*arguments, until, lines=20):
+    """The command, once it has written so many lines of the file `until`."""
+    with subprocess.Popen([PASSERBY, *arguments], stderr=subprocess.PIPE, text=True) as process:
+        try:
+            deadline = monotonic() + 120
+            while not (Path(until).exists() and Path(until).read_bytes().count(b"\n") >= lines):
+                assert process.poll() is None and monotonic() < deadline
+                sleep(0.02)
+            yield process
+        finally:
+            process.kill()
+
+
+def frames_in(path):
+    return [json.loads(line) for line in Path(path).read_text().split("\n")[:-1]]
+
+
+def ids_in(frames):
+    return {person["id"] for frame in frames for person in frame["people"]}
+
+
+def files():
+    return sorted(path.name for path in Path().iterdir())
+
+
+def test_help_and_version_load_nothing_heavy():
+    assert run("--version").stdout == f"passerby {version('passerby')}\n"
+    result = run("--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "track" in result.stdout
+    imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"numpy", "av", "cv2", "rich"}
+
+
+def test_every_format_holds_the_librarys_tracks(short_clip, scene_file, scene):
+    Path("zones.toml").write_text("[zones.everywhere]\npoints = [[0, 0], [999, 0], [999, 999], [0, 999]]")
+    start = "--start=2026-03-02T12:00+01:00"
+    result = run("track", short_clip, "--scene", scene_file, "--zones=zones.toml", start, *EVERY_OUTPUT)
+    assert result.returncode == 0, result.stderr
+    assert "everywhere" in result.stdout
+    assert files() == sorted([*(f"a{suffix}" for suffix in SUFFIXES), "zones.toml"])
+
+    expected = list(passerby.track(short_clip, scene))
+    frames = frames_in("a.jsonl")
+    assert [[person["id"] for person in frame["people"]] for frame in frames] == [[*p.ids] for p in expected]
+    assert frames[7]["clock"] == "2026-03-02T12:00:01.000+01:00"
+    assert decode("a.mp4")[0] == pytest.approx([people.time for people in expected], abs=1e-3)
+    assert "everywhere" in Path("a.html").read_text()
+    xyxy = np.concatenate([people.xyxy for people in expected])
+    assert len(xyxy) > len(frames)
+    for name in ("a.txt", "a.csv", "a.xml"):
+        np.testing.assert_allclose(np.sort(read_labels(name).xyxy, axis=0), np.sort(xyxy, axis=0), atol=0.05)
+
+
+def test_nobody_is_tracked_in_an_ignored_area(short_clip, scene_file):
+    Path("zones.toml").write_text("[ignore.right]\npoints = [[400, -99], [999, -99], [999, 999], [400, 999]]")
+    run(
+        "track",
+        short_clip,
+        "--scene",
+        scene_file,
+        "--zones=zones.toml",
+        "--out=a.jsonl",
+        "--out=a.mp4",
+        "--blur",
+    )
+    assert max(person["feet"][0] for frame in frames_in("a.jsonl") for person in frame["people"]) < 430
+
+
+def test_default_outputs_replace_nothing(short_clip, scene_file):
+    shutil.copy(short_clip, "door.mp4")
+    Path("door.jsonl").write_text("earlier")
+    result = run("track", "door.mp4", "--scene", scene_file)
+    assert "door-2.jsonl, door-2.tracked.mp4" in result.stderr
+    assert files() == ["door-2.jsonl", "door-2.tracked.mp4", "door.jsonl", "door.mp4"]
+    assert Path("door.jsonl").read_text() == "earlier"
+
+
+def test_a_terminal_gets_a_bar(short_clip, scene_file):
+    ours, theirs = pty.openpty()
+    command = [PASSERBY, "track", short_clip, "--scene", scene_file, "--out=a.txt"]
+    with subprocess.Popen(command, stderr=theirs, env=os.environ | {"TERM": "xterm"}):
+        os.close(theirs)
+        shown = b""
+        with suppress(OSError):  # Linux ends a terminal with an error
+            while text := os.read(ours, 4096):
+                shown += text
+    os.close(ours)
+    assert b"Tracking" in shown and b"100%" in shown
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        # None of these names a scene, so each would start learning if it were not refused first.
+        ("track door.mp4 --out a.avi", "must end in"),
+        ("track door.mp4 --out door.mp4", "also an input"),
+        ("track door.mp4 --out missing/a.txt", "no folder"),
+        ("track door.mp4 --zones earlier.txt", "earlier.txt"),
+        ("track door.mp4 --start teatime", "teatime"),
+        ("track door.mp4 --hindsight nan", "--hindsight"),
+        ("track missing.mp4 --out earlier.txt", "missing.mp4"),
+        ("track door.mp4 --scene door.mp4 --out earlier.txt", "not a scene file"),
+        ("learn door.mp4 --out door.mp4", "must end in .scene"),
+        ("learn door.mp4 --out missing/a.scene", "no folder"),
+        ("track door.mp4 --out rtsp://admin:secret@127.0.0.1/out", "admin:***"),
+        ("rtsp://admin:secret@127.0.0.1/door", "No such command"),
+    ],
+)
+def test_mistakes_get_one_line_and_change_nothing(short_clip, arguments, complaint):
+    shutil.copy(short_clip, "door.mp4")
+    Path("earlier.txt").write_text("earlier")
+    result = run(*arguments.split())
+    (message,) = result.stderr.splitlines()
+    assert result.returncode > 0
+    assert complaint in message and "secret" not in message
+    assert files() == ["door.mp4", "earlier.txt"]
+    assert Path("earlier.txt").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".xml", ".mp4", ".html"])
+def test_a_disk_that_fills_up_leaves_the_earlier_result(short_clip, scene_file, suffix):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+
+    Path(f"a{suffix}").write_text("earlier")
+    result = run("track", short_clip, "--scene", scene_file, f"--out=a{suffix}", preexec_fn=limit_file_size)
+    assert result.returncode == 1
+    assert result.stderr.splitlines()[1:] == [f"passerby: Cannot write a{suffix}: File too large."]
+    assert Path(f"a{suffix}").read_text() == "earlier"
+
+
+@pytest.fixture
+def long_job(example_clip, scene_file):
+    return "track", *[example_clip] * 30, "--scene", scene_file, *EVERY_OUTPUT
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_finishes_every_output(long_job, number):
+    with running(*long_job, "--blur", until="a.jsonl.partial") as process:
+        process.send_signal(number)
+        assert "Stopped early" in process.communicate(timeout=60)[1]
+    assert process.returncode == 128 + number
+    assert files() == sorted(f"a{suffix}" for suffix in SUFFIXES)
+    count = len(frames_in("a.jsonl"))
+    assert count == len(decode("a.mp4")[0]) == int(ElementTree.parse("a.xml").findtext("meta/task/size"))
+    assert "</html>" in Path("a.html").read_text()
+
+
+def test_a_killed_run_leaves_whole_lines_and_the_earlier_result(long_job):
+    Path("a.jsonl").write_text("earlier")
+    with running(*long_job, until="a.jsonl.partial"):
+        pass
+    numbers = [frame["frame"] for frame in frames_in("a.jsonl.partial")]
+    assert numbers == list(range(len(numbers))) and len(numbers) >= 20
+    assert Path("a.jsonl").read_text() == "earlier"
