@@ -1,53 +1,57 @@
 """One picture with its place in time."""
 
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import av
-import numpy as np
 
 from passerby.boxes import Array
+from passerby.video.pixels import Planes, View, bgr_of, planes_of, planes_of_bgr
 
 
+@dataclass(slots=True, eq=False)
 class Frame:
-    """A picture with its true time. Pixels are converted only when asked for."""
+    """A picture with its true time. Its pixels are converted only when asked for: most never are.
 
-    __slots__ = ("_picture", "_planes", "clock", "gap", "index", "size", "time")
+    Attributes:
+        index: The frame's number, from 0. Lost and dropped frames get none.
+        time: Seconds from the start. It always increases.
+        clock: The time of day, when known.
+        gap: Seconds of video lost just before this frame.
+    """
 
-    def __init__(
-        self,
-        picture: av.VideoFrame | Array,
-        index: int,
-        time: float,
-        size: tuple[int, int],
-        clock: datetime | None = None,
-        gap: float = 0.0,
-    ) -> None:
-        self._picture = picture
-        self._planes: tuple[Array, Array, Array] | None = None
-        self.index, self.time, self.size, self.clock, self.gap = index, time, size, clock, gap
+    _picture: av.VideoFrame | Array = field(repr=False)
+    _view: View = field(repr=False)
+    index: int
+    time: float
+    clock: datetime | None = None
+    gap: float = 0.0
+    _planes: Planes | None = field(default=None, repr=False)
 
     @classmethod
     def from_bgr(cls, bgr: Array, index: int, time: float) -> "Frame":
-        return cls(bgr, index, time, (bgr.shape[1], bgr.shape[0]))
+        """Wraps a (height, width, 3) uint8 picture without copying it."""
+        return cls(bgr, View((bgr.shape[1], bgr.shape[0])), index, time)
 
-    def planes(self) -> tuple[Array, Array, Array]:
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height as a player shows the video's first frame."""
+        return self._view.size
+
+    def planes(self) -> Planes:
+        """Y, U and V as upright 2-D uint8 arrays, not to be written to: video-range BT.601, 4:2:0.
+
+        They have the resolution that was decoded, which differs from `size` if the pixels are not square or
+        the stream has changed size.
+        """
         if self._planes is None:
-            picture = self._picture
-            if not isinstance(picture, av.VideoFrame):
-                picture = av.VideoFrame.from_ndarray(picture, "bgr24")
-            if picture.format.name != "yuv420p":
-                picture = picture.reformat(
-                    format="yuv420p", dst_colorspace="ITU601", dst_color_range="MPEG", threads=1
-                )
-            y, u, v = (
-                np.ndarray((p.height, p.width), np.uint8, p, 0, (p.line_size, 1)) for p in picture.planes
-            )
-            self._planes = y, u, v
+            if isinstance(self._picture, av.VideoFrame):
+                self._planes = planes_of(self._picture, self._view)
+            else:
+                self._planes = planes_of_bgr(self._picture)
         return self._planes
 
     def bgr(self) -> Array:
-        if not isinstance(self._picture, av.VideoFrame):
-            return self._picture
-        return np.ascontiguousarray(
-            self._picture.to_ndarray(format="bgr24", width=self.size[0], height=self.size[1], threads=1)
-        )
+        """A new (height, width, 3) uint8 picture of `size`, or the one given to `from_bgr`."""
+        picture = self._picture
+        return bgr_of(picture, self._view) if isinstance(picture, av.VideoFrame) else picture

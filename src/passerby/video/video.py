@@ -2,19 +2,43 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
-from itertools import chain
+from datetime import datetime
+from pathlib import Path
+from typing import Self
 
-import av
-
-from passerby.errors import SourceError
-from passerby.video.clock import parse_start
+from passerby.errors import InputError, SourceError
+from passerby.video.clock import aware, parse_start
 from passerby.video.frame import Frame
-from passerby.video.names import Source
+from passerby.video.live import LiveStream
+from passerby.video.losses import Loss
+from passerby.video.names import Source, is_live
+from passerby.video.receiver import State
+from passerby.video.timeline import Timeline
+from passerby.video.timing import RATES, believable
+
+
+def check_fps(fps: float | None) -> None:
+    if fps is not None and not believable(fps):
+        raise InputError(f"The frame rate must be from {RATES[0]:g} to {RATES[1]:g} a second, not {fps:g}.")
 
 
 class Video:
-    """One or more sources as one timeline of frames."""
+    """Frames with true times. Every source is checked here, before any work starts.
+
+    Files give every frame, and the same ones each time they are iterated. A live source gives the newest, and
+    reconnects until it is closed.
+
+    Args:
+        sources: Files and image folders that follow each other, or one stream URL or webcam.
+        fps: Spaces the frames of files evenly at this rate, whatever the files say.
+        start: When the first file starts. By default it is taken from names or metadata.
+        threads: Whether files may be decoded beside the caller's work, given a second core.
+        patient: Whether to keep trying a live source that cannot be reached yet. Then this returns at once,
+            and `size` and `rate` are zero until the first frame.
+
+    Raises:
+        SourceError: A source cannot be read.
+    """
 
     def __init__(
         self,
@@ -23,48 +47,89 @@ class Video:
         fps: float | None = None,
         start: datetime | str | None = None,
         threads: bool = True,
+        patient: bool = False,
     ) -> None:
-        self._paths = [
-            str(s) for s in ([sources] if isinstance(sources, str | os.PathLike | int) else sources)
-        ]
-        self._start = parse_start(start) if isinstance(start, str) else start
-        self.live, self.name, self.dropped, self.state, self.lag = False, self._paths[0], 0, "running", 0.0
-        self.losses: list[object] = []
-        self.duration: float | None = 0.0
-        for path in reversed(self._paths):
-            try:
-                with av.open(path) as container:
-                    stream = container.streams.video[0]
-                    self.size, self.rate = (stream.width, stream.height), float(stream.guessed_rate or 25)
-                    self.duration += (container.duration or 0) / 1e6
-            except (av.FFmpegError, IndexError):
-                raise SourceError(f"{path} is not a video.") from None
+        listed = [sources] if isinstance(sources, str | os.PathLike | int) else list(sources)
+        if not listed or "" in listed:
+            raise SourceError("No source was given.")
+        check_fps(fps)
+        if start is not None:
+            start = parse_start(start) if isinstance(start, str) else aware(start)
+        self._stream: LiveStream | None = None
+        self._frames: Timeline | LiveStream
+        paths = [Path(source) for source in listed if not isinstance(source, int) and not is_live(source)]
+        if len(paths) == len(listed):
+            self._frames = Timeline(paths, fps, start, threads)
+        elif len(listed) > 1:
+            raise SourceError("A live source never ends, so it cannot share a timeline. Give it alone.")
+        elif start:
+            raise InputError("A start time is for files. Live video is timed by this computer's clock.")
+        else:
+            self._frames = self._stream = LiveStream(listed[0], patient)
 
     def __iter__(self) -> Iterator[Frame]:
-        index, offset, time = 0, 0.0, 0.0
-        for path in self._paths:
-            with av.open(path) as container:
-                container.streams.video[0].thread_count = 1
-                first = None
-                for picture in container.decode(video=0):
-                    first = picture.time if first is None else first
-                    time = offset + picture.time - first
-                    clock = self._start and self._start + timedelta(seconds=time)
-                    yield Frame(picture, index, time, self.size, clock)
-                    index += 1
-            offset = time + 1 / self.rate
+        return iter(self._frames)
 
     def close(self) -> None:
-        pass
+        """Ends iteration. It is safe to call from another thread or a signal handler."""
+        self._frames.close()
 
+    def __enter__(self) -> Self:
+        return self
 
-def excerpts(source: Source, count: int, *, fps: float | None = None) -> Iterator[Iterator[Frame]]:
-    """Up to `count` runs of consecutive frames that start at marks spread evenly over `source`."""
-    video = Video(source, fps=fps)
-    frames = iter(video)
-    for number in range(count):
-        mark = number * (video.duration or 0) / count
-        first = next((frame for frame in frames if frame.time >= mark), None)
-        if first is None:
-            return
-        yield chain([first], frames)
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def live(self) -> bool:
+        return self._stream is not None
+
+    @property
+    def name(self) -> str:
+        """The first source, without its password."""
+        return self._frames.name
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height as a player shows the first frame."""
+        return self._frames.size
+
+    @property
+    def rate(self) -> float:
+        """Nominal frames a second. Only `Frame.time` tells time."""
+        return self._frames.rate
+
+    @property
+    def duration(self) -> float | None:
+        """Seconds, estimated from headers that may be wrong. None if live."""
+        return self._frames.duration
+
+    @property
+    def losses(self) -> list[Loss]:
+        """The latest 1,000 stretches that could not be read. Each is also logged as a warning."""
+        return list(self._frames.losses.latest)
+
+    @property
+    def dropped(self) -> int:
+        """How many live frames were passed over because the caller was behind."""
+        return self._stream.dropped if self._stream else 0
+
+    @property
+    def lag(self) -> float:
+        """Seconds from the arrival of the latest live frame to its delivery."""
+        return self._stream.lag if self._stream else 0.0
+
+    @property
+    def state(self) -> State:
+        """What a live source is doing. Files are always running."""
+        return self._stream.receiver.state if self._stream else "running"
+
+    @property
+    def problem(self) -> str | None:
+        """Why a live source is not running."""
+        return self._stream.receiver.problem if self._stream else None
+
+    @property
+    def reconnects(self) -> int:
+        """How many times a live source has come back."""
+        return self._stream.receiver.reconnects if self._stream else 0

@@ -1,0 +1,115 @@
+"""Opens a stream URL or a webcam, and says plainly why not."""
+
+import errno
+import re
+import sys
+from urllib.parse import quote
+
+import av
+from av.container import InputContainer
+from av.device import enumerate_input_devices
+
+from passerby.errors import SourceError
+from passerby.video.decoding import DECODER_OPTIONS
+from passerby.video.names import Source, hide_passwords, is_url
+
+STALL = 5.0
+"""Seconds of silence after which a connection counts as dead."""
+
+_SCHEMES = ("rtsp", "rtsps", "rtsp+udp", "http", "https", "rtmp", "rtmps")
+_OPTIONS = {
+    # No "file": a playlist from the network must not name one.
+    "protocol_whitelist": "tcp,udp,tls,rtp,http,https,httpproxy,crypto,rtmp,rtmps",
+    # The defaults swallow seconds of video, and making up timestamps holds frames back.
+    "analyzeduration": "300000",
+    "fpsprobesize": "0",
+    "fflags": "-genpts",
+}
+_CAUSES = {
+    av.error.HTTPUnauthorizedError: "the user name or password is wrong or missing",
+    av.error.HTTPForbiddenError: "this user may not watch it",
+    av.error.HTTPNotFoundError: "the server has no stream at this path",
+    av.error.ConnectionRefusedError: "nothing listens at this address and port",
+    av.error.TimeoutError: "it does not answer",
+    av.error.ExitError: "it does not answer",
+    av.error.EOFError: "it hung up",
+    av.error.InvalidDataError: "what it sends is not video",
+}
+
+
+def camera_name(source: Source) -> str:
+    return f"webcam {source}" if str(source).isdigit() else hide_passwords(str(source))
+
+
+def check_scheme(source: Source) -> None:
+    if is_url(source) and str(source).partition(":")[0].lower() not in _SCHEMES:
+        raise SourceError(f"Cannot read {camera_name(source)}: a URL must start with {', '.join(_SCHEMES)}.")
+
+
+def open_camera(source: Source, watchful: bool) -> InputContainer:
+    """Reading fails after `STALL` seconds without data or, if `watchful`, without a frame.
+
+    The second has FFmpeg take the GIL several times for each network packet, which is too dear for every day.
+    """
+    if is_url(source):
+        scheme, _, rest = str(source).strip().partition("://")
+        scheme, _, transport = scheme.lower().partition("+")
+        address, demuxer, options = f"{scheme}://{_escape_login(rest)}", None, _OPTIONS | _time_outs()
+        if scheme.startswith("rtsp"):
+            options |= {
+                "rtsp_transport": transport or "tcp",
+                "allowed_media_types": "video",
+                "timeout": options["rw_timeout"],
+            }
+    else:
+        (address, demuxer), options = _webcam(str(source)), {"framerate": "30"}
+    container = av.open(
+        address,
+        format=demuxer,
+        container_options=options,
+        options=DECODER_OPTIONS,
+        timeout=(2 * STALL, STALL if watchful else None),
+        metadata_errors="replace",
+    )
+    # Some cameras announce an endless stream as a huge file, but a still picture and a recording have an end.
+    still = container.format.name.endswith(("_pipe", "image2")) and 0 < (container.size or 0) < 2**26
+    if address.startswith("http") and (container.duration or still) and container.size:
+        container.close()
+        raise SourceError(f"{camera_name(source)} is a file, not a live stream. Download it first.")
+    return container
+
+
+def explain(error: Exception, source: Source) -> str:
+    """FFmpeg's own message holds the whole URL, password and all."""
+    if not isinstance(error, av.FFmpegError):
+        return hide_passwords(str(error))
+    cause = _CAUSES.get(type(error), error.strerror)
+    if error.errno == errno.EIO and is_url(source):
+        cause = "the host name is unknown, or the connection broke"
+    elif isinstance(error, av.error.InvalidDataError) and str(source).lower().startswith("rtsp"):
+        cause = "it does not answer as an RTSP camera"
+    return f"Cannot read {camera_name(source)}: {cause}."
+
+
+def _time_outs() -> dict[str, str]:
+    return {"rw_timeout": str(round(STALL * 1e6))}
+
+
+def _escape_login(rest: str) -> str:
+    """People paste passwords with `#`, `/`, `?` or `@` in them as they are."""
+    login, at, place = rest.rpartition("@")
+    if not at or re.match(r"(\[.*\]|[^:/]*)(:[0-9]+)?/", login):  # Then the @ is in the path.
+        return rest
+    return f"{quote(login, safe=':%')}@{place}"
+
+
+def _webcam(name: str) -> tuple[str, str]:
+    """Its address and FFmpeg's name for this system's webcam driver."""
+    if sys.platform == "darwin":
+        return f"{name}:none", "avfoundation"
+    if sys.platform == "win32":
+        webcams = [device for device in enumerate_input_devices("dshow") if "video" in device.media_types]
+        if int(name) >= len(webcams):
+            raise SourceError(f"There is no webcam {name}.")
+        return f"video={webcams[int(name)].name}", "dshow"
+    return f"/dev/video{name}" if name.isdigit() else name, "v4l2"

@@ -1,0 +1,71 @@
+"""Decoder settings and limits that files, images and live streams share."""
+
+import os
+from collections import deque
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+from typing import TypeVar
+
+import av
+from av.codec.context import Flags
+from av.container import InputContainer
+from av.stream import Disposition
+
+from passerby.errors import SourceError
+from passerby.video.pixels import View
+
+MOST_PIXELS = 8192 * 8192
+"""Twice 8K video. FFmpeg is told too, so that it refuses a larger picture before making room for it."""
+
+_SIDES = (16, 16384)
+
+LIMITS = f"Pictures may have {_SIDES[0]} to {_SIDES[1]} pixels a side, and {MOST_PIXELS // 10**6} megapixels."
+DECODER_OPTIONS = {"max_pixels": str(MOST_PIXELS)}
+
+_MOST_THREADS = 4  # Each holds a picture in memory, and more would outrun the tracker.
+
+T = TypeVar("T")
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def video_stream(container: InputContainer, name: str) -> av.VideoStream:
+    """The first video stream that is not cover art."""
+    for stream in container.streams.video:
+        if not stream.disposition & Disposition.attached_pic:
+            if stream.codec_context is None:
+                raise SourceError(f"{name} uses a video codec that FFmpeg cannot decode.")
+            if stream.width * stream.height > MOST_PIXELS:
+                raise SourceError(f"{name} has pictures of {stream.width}x{stream.height}. {LIMITS}")
+            return stream
+    raise SourceError(f"{name} holds no video.")
+
+
+def view_of(picture: av.VideoFrame, pixel_aspect: Fraction | None, name: str) -> View:
+    view = View.of(picture, pixel_aspect)
+    if min(view.size) < _SIDES[0] or max(view.size) > _SIDES[1]:
+        raise SourceError(f"{name} has pictures of {view.size[0]}x{view.size[1]}. {LIMITS}")
+    return view
+
+
+def decoder_of(stream: av.VideoStream, threads: bool = False) -> av.VideoCodecContext:
+    """With `threads`, FFmpeg decodes the next few pictures while the caller works, without the GIL."""
+    decoder = stream.codec_context
+    decoder.options = dict(DECODER_OPTIONS)
+    # Otherwise one lost H.265 picture takes with it all the others up to the next key frame.
+    decoder.flags |= Flags.output_corrupt
+    decoder.thread_type = "FRAME"
+    decoder.thread_count = min(usable_cores() + 1, _MOST_THREADS) if threads else 1
+    return decoder
+
+
+def read_ahead(items: Iterator[T], depth: int = 3) -> Generator[T, None, None]:
+    """`items`, made in a second thread, for the codecs that FFmpeg cannot run beside the caller."""
+    with ThreadPoolExecutor(1, "passerby-read") as pool:
+        coming = deque(pool.submit(next, items, None) for _ in range(depth))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(pool.submit(next, items, None))
+            yield item

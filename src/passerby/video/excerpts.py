@@ -1,0 +1,79 @@
+"""Short runs of frames from all over a source, for learning."""
+
+from bisect import bisect_right
+from collections.abc import Generator, Iterator
+from itertools import chain
+from operator import attrgetter
+from pathlib import Path
+
+from passerby.video.frame import Frame
+from passerby.video.names import Source, is_live
+from passerby.video.recording import Entry, Reader, Recording
+from passerby.video.timeline import open_recording, timed, warn_of_assumed_rate
+from passerby.video.video import Video, check_fps
+
+_NEAR = 32  # Frames. A decoder has read some way ahead, so a shorter way is decoded and not jumped.
+
+
+def excerpts(
+    source: Source, count: int, *, fps: float | None = None
+) -> Generator[Iterator[Frame], None, None]:
+    """Up to `count` runs of consecutive frames, which start at marks spread evenly over `source`.
+
+    Take as many frames from a run as you like, then ask for the next. That starts at its mark or where the
+    last was left, whichever is later, and a run ends only where the source does. A distant mark is moved to
+    a key frame near it, so that the frames on the way need no decoding. A live source's runs just follow
+    each other, and there is no end to them.
+    """
+    check_fps(fps)
+    if isinstance(source, int) or is_live(source):
+        with Video(source) as video:
+            frames = iter(video)
+            for first in frames:
+                yield chain([first], frames)
+        return
+    recording = open_recording(Path(source), fps)
+    warn_of_assumed_rate([recording])
+    total, entries = recording.survey()
+    with recording.open(threads=False) as reader:
+        cursor = _Cursor(recording, reader)
+        for number in range(count):
+            mark = number * total // count
+            if mark > cursor.index + _NEAR and (entry := _entry_for(mark, total / count, entries)):
+                if abs(entry.number - mark) <= total / count / 2:
+                    mark = entry.number
+                if entry.number > cursor.index + _NEAR:
+                    cursor.jump(entry)
+            start = next((frame for frame in cursor if frame.index >= mark), None)
+            if start is None:
+                return
+            yield chain([start], cursor)
+
+
+def _entry_for(mark: int, spacing: float, entries: list[Entry]) -> Entry | None:
+    """The entry nearest to `mark`, among those that are not closer to the next mark."""
+    after = bisect_right(entries, mark, key=attrgetter("number"))
+    around = [entry for entry in entries[max(after - 1, 0) : after + 1] if entry.number < mark + spacing / 2]
+    return min(around, key=lambda entry: abs(entry.number - mark), default=None)
+
+
+class _Cursor:
+    """The frames of a recording, with jumps ahead. `index` is that of the next."""
+
+    def __init__(self, recording: Recording, reader: Reader) -> None:
+        self._recording, self._reader = recording, reader
+        self._pictures = timed(reader.shots(), recording)
+        self.index, self._time = 0, 0.0
+
+    def jump(self, entry: Entry) -> None:
+        origin = max(entry.time, self._time + 1 / self._recording.rate)
+        self._pictures = timed(self._reader.shots(entry), self._recording, origin)
+        self.index = entry.number
+
+    def __iter__(self) -> "_Cursor":
+        return self
+
+    def __next__(self) -> Frame:
+        picture, self._time, gap, _ = next(self._pictures)
+        self.index += 1
+        return Frame(picture, self._recording.view, self.index - 1, self._time, None, gap)

@@ -1,0 +1,181 @@
+"""A video file."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import chain, dropwhile, islice, pairwise
+from pathlib import Path
+
+import av
+from av.codec import Capabilities
+from av.container import InputContainer
+
+from passerby.errors import SourceError
+from passerby.video import dahua
+from passerby.video.clock import clock_in_metadata
+from passerby.video.containers import (
+    Unreadable,
+    has_timestamps,
+    is_jumpy,
+    open_container,
+    packets_of,
+    promised_end,
+)
+from passerby.video.decoding import LIMITS, decoder_of, read_ahead, video_stream, view_of
+from passerby.video.recording import ASSUMED_RATE, Entry, Shot
+from passerby.video.timing import Timer, believable, measure_rate
+
+_HEAD = 32  # Packets from which the frame rate is measured.
+_SLACK = 5  # Frames by which headers of whole files miss their length.
+_MOST_BEFORE_PICTURE = 3000  # Packets. Cameras send a key frame at least every few hundred.
+
+
+class VideoFile:
+    """A `Recording`. With `fps` its own timestamps are ignored."""
+
+    def __init__(self, path: Path, fps: float | None = None) -> None:
+        self.path, self.name, self._stamped = path, str(path), False
+        with self.open(threads=False) as reader:
+            container, stream = reader.container, reader.stream
+            head = list(islice(reader.packets, _HEAD))
+            if len(head) == 1 and container.format.name.endswith("_pipe"):
+                raise SourceError(
+                    f"{path} is a single picture. Give a video, or a folder of numbered images."
+                )
+            self.view = view_of(self._first_picture(reader, head), stream.sample_aspect_ratio, self.name)
+
+            stamped_rate = _rate_by_stamps(head, stream) if has_timestamps(container) else None
+            own_rate = stamped_rate or believable(stream.codec_context.framerate)
+            self.rate = fps or own_rate or ASSUMED_RATE
+            self.rate_assumed = not (fps or own_rate)
+            self.jumpy = is_jumpy(container)
+            self._stamped = bool(stamped_rate) and not fps
+
+            seconds = (container.duration or 0) / av.time_base
+            by_size = (container.size or 0) / sum(packet.size for packet in head) * len(head)
+            self.duration = (seconds * stamped_rate if stamped_rate and seconds > 0 else by_size) / self.rate
+            self.clock = clock_in_metadata(container.metadata)
+            if container.format.name == "dhav":
+                self.clock = dahua.clock_of(head[0])
+
+    def _first_picture(self, reader: "_Pass", head: list[av.Packet]) -> av.VideoFrame:
+        for picture, *_ in reader.decode(islice(chain(head, reader.packets), _MOST_BEFORE_PICTURE)):
+            return picture
+        raise SourceError(
+            f"{self.path} holds no readable picture. It is damaged, encrypted or too large. {LIMITS}"
+        )
+
+    @contextmanager
+    def open(self, threads: bool) -> Iterator["_Pass"]:
+        with (
+            open_container(self.path) as container,
+            closing(_Pass(container, self.path, self._stamped, threads)) as reader,
+        ):
+            yield reader
+
+    def survey(self) -> tuple[int, list[Entry]]:
+        with self.open(threads=False) as reader:
+            stream, size = reader.stream, reader.container.size or 0
+            indexed = 0 < len(stream.index_entries) == stream.frames
+            if indexed:
+                present = (e for e in stream.index_entries if not e.is_discard and e.pos < size)
+                marks: Iterator[tuple[int | None, bool]] = ((e.timestamp, e.is_keyframe) for e in present)
+            else:
+                marks = ((packet.dts, packet.is_keyframe) for packet in reader.packets)
+            timer, count, entries = Timer(1 / self.rate, self.jumpy), 0, []
+            for (stamp, key), (following, _) in pairwise(chain(marks, [(None, False)])):
+                time, _gap = timer.place(reader.seconds(stamp), reader.seconds(following), key=key)
+                if key:
+                    entries.append(Entry(count, time, stamp if indexed else None))
+                count += 1
+            return count, entries
+
+
+def _rate_by_stamps(head: list[av.Packet], stream: av.VideoStream) -> float | None:
+    """None if the timestamps are no use. The header's rate is the more exact, where it is true at all."""
+    tick, declared = float(stream.time_base or 0), believable(stream.guessed_rate)
+    stamps = [None if packet.dts is None else packet.dts * tick for packet in head]
+    if len(stamps) - stamps.count(None) < 2:
+        return declared
+    measured = measure_rate(stamps)
+    return declared if declared and measured and abs(declared / measured - 1) < 0.03 else measured
+
+
+class _Pass:
+    """A `Reader`."""
+
+    def __init__(self, container: InputContainer, path: Path, stamped: bool, threads: bool) -> None:
+        self.container, self._path, self._stamped, self._threads = container, path, stamped, threads
+        self.stream = video_stream(container, str(path))
+        self.lost_at_end, self.shortfall = 0, 0.0
+        self._tick = float(self.stream.time_base or 0)
+        self._decoder = decoder_of(self.stream, threads)
+        self._taken = 0
+        self._helpers = ExitStack()
+        self.packets = self._demux()
+
+    def close(self) -> None:
+        self._helpers.close()
+        self.packets = iter(())  # It refers back to this, and the decoder's memory should go at once.
+
+    def seconds(self, stamp: int | None) -> float | None:
+        return stamp * self._tick if self._stamped and stamp is not None else None
+
+    def shots(self, entry: Entry | None = None) -> Iterator[Shot]:
+        if entry:
+            self._jump(entry)
+        shots = self.decode(self.packets)
+        if not self._threads or self._decoder.codec.capabilities & Capabilities.frame_threads:
+            return shots
+        return self._helpers.enter_context(closing(read_ahead(shots)))
+
+    def decode(self, packets: Iterator[av.Packet]) -> Iterator[Shot]:
+        """Packet by packet, since PyAV's own loop stops at the first damaged one."""
+        lost, started, end = 0, False, None
+        suspect: int | None = None  # The timestamp of a damaged packet whose picture is still to come.
+        for packet in chain(packets, [None]):
+            if packet is not None and packet.is_corrupt and suspect is None:
+                suspect = packet.pts or packet.dts or 0
+            try:
+                pictures = self._decoder.decode(packet)
+            except av.FFmpegError:
+                lost += 1
+                continue
+            for picture in pictures:
+                damaged, stamp = picture.is_corrupt, picture.best_effort_timestamp
+                if damaged and not started and not picture.key_frame:
+                    lost += 1  # A file cut between key frames begins with grey mush.
+                    continue
+                if suspect is not None and (stamp is None or stamp >= suspect):
+                    damaged, suspect = True, None
+                if stamp is not None:
+                    end = stamp + picture.duration
+                yield picture, self.seconds(stamp), lost, damaged
+                lost, started = 0, True
+        self.lost_at_end += lost
+        if end is not None and (promised := promised_end(self.container, self.stream)):
+            shortfall = promised - end * self._tick
+            self.shortfall = shortfall if shortfall * (self.stream.guessed_rate or 1) > _SLACK else 0.0
+
+    def _demux(self) -> Iterator[av.Packet]:
+        packets = packets_of(self.container, self.stream)
+        if self.container.format.name == "dhav":
+            packets = dahua.restamp(packets, self._path)
+        size = 0
+        try:
+            for packet in packets:
+                self._taken += 1
+                size += packet.size
+                yield packet
+        except Unreadable:
+            unread = (self.container.size or 0) - size
+            self.lost_at_end += max(1, self._taken * unread // max(size, 1))
+
+    def _jump(self, entry: Entry) -> None:
+        self._decoder.flush_buffers()
+        if (stamp := entry.stamp) is None:
+            deque(islice(self.packets, max(entry.number - self._taken, 0)), maxlen=0)
+            return
+        with suppress(av.FFmpegError):  # Then the packets on the way are skipped one by one.
+            self.container.seek(stamp, stream=self.stream)
+        self.packets = dropwhile(lambda packet: (packet.dts or 0) < stamp, self._demux())

@@ -1,0 +1,125 @@
+"""A folder of numbered images."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import pairwise
+from pathlib import Path
+
+import av
+
+from passerby.errors import SourceError
+from passerby.video.clock import clock_in_name
+from passerby.video.containers import open_container
+from passerby.video.decoding import LIMITS, MOST_PIXELS, decoder_of, read_ahead, video_stream, view_of
+from passerby.video.names import natural_key
+from passerby.video.recording import ASSUMED_RATE, Entry, Shot
+from passerby.video.timing import measure_rate
+
+_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+_MOST_BYTES = 8 * MOST_PIXELS  # Uncompressed 16-bit RGBA.
+
+
+class ImageFolder:
+    """A `Recording`. Without `fps`, images that are named by the time of day are timed by their names."""
+
+    jumpy = False
+
+    def __init__(self, path: Path, fps: float | None = None) -> None:
+        self.path, self.name, self.files = path, str(path), _numbered_images(path)
+        self.clock = clock_in_name(self.files[0])
+        self.stamps = _times_in_names(self.files) if self.clock and not fps else []
+        own_rate = measure_rate(self.stamps)
+        self.rate = fps or own_rate or ASSUMED_RATE
+        self.rate_assumed = not (fps or own_rate)
+        self.duration = len(self.files) / self.rate
+        for picture, *_ in _Pass(self).shots():
+            self.view = view_of(picture, None, self.name)
+            return
+        raise SourceError(
+            f"None of the images in {path} can be read. They are damaged or too large. {LIMITS}"
+        )
+
+    @contextmanager
+    def open(self, threads: bool) -> Iterator["_Pass"]:
+        with ExitStack() as helpers:
+            yield _Pass(self, helpers if threads else None)
+
+    def survey(self) -> tuple[int, list[Entry]]:
+        times = self.stamps or [number / self.rate for number in range(len(self.files))]
+        return len(times), [Entry(number, time) for number, time in enumerate(times)]
+
+
+def _numbered_images(folder: Path) -> list[str]:
+    """The largest set of images whose names differ only in their numbers, in natural order."""
+    series: dict[str, list[str]] = defaultdict(list)
+    try:
+        for file in os.scandir(folder):
+            stem, _, suffix = file.name.rpartition(".")
+            pattern = re.sub("[0-9]+", "/", stem)
+            if f".{suffix.lower()}" in _SUFFIXES and "/" in pattern and stem[0] != "." and file.is_file():
+                series[pattern].append(file.name)
+    except OSError as error:
+        raise SourceError(f"Cannot read {folder}: {error.strerror}.") from None
+    if not series:
+        raise SourceError(f"{folder} holds no numbered images. To read the videos in a folder, name them.")
+    names, *others = sorted(
+        (sorted(names, key=natural_key) for names in series.values()), key=len, reverse=True
+    )
+    twins = [pair for pair in pairwise(names) if pair[0].rpartition(".")[0] == pair[1].rpartition(".")[0]]
+    rivals = [(names[0], other[0]) for other in others if 2 * len(other) > len(names)]
+    if clash := twins + rivals:
+        one, other = sorted(clash[0])
+        raise SourceError(
+            f"{folder} holds two series of images, {one} and {other}. Give each its own folder."
+        )
+    return names
+
+
+def _times_in_names(names: list[str]) -> list[float]:
+    """Seconds from the first, or nothing unless every name holds a later time than the one before."""
+    moments = [moment.timestamp() for moment in map(clock_in_name, names) if moment]
+    usable = len(moments) == len(names) and all(a < b for a, b in pairwise(moments))
+    return [moment - moments[0] for moment in moments] if usable else []
+
+
+class _Pass:
+    """A `Reader`. It uses a thread only if given `helpers`, where it leaves what must be stopped."""
+
+    shortfall = 0.0
+
+    def __init__(self, folder: ImageFolder, helpers: ExitStack | None = None) -> None:
+        self._folder, self._helpers = folder, helpers
+        self._decoder: av.VideoCodecContext | None = None
+        self.lost_at_end = 0
+
+    def shots(self, entry: Entry | None = None) -> Iterator[Shot]:
+        shots = self._decode_from(entry.number if entry else 0)
+        return shots if self._helpers is None else self._helpers.enter_context(closing(read_ahead(shots)))
+
+    def _decode_from(self, first: int) -> Iterator[Shot]:
+        folder, lost = self._folder, 0
+        for number in range(first, len(folder.files)):
+            if (picture := self._decode(folder.path / folder.files[number])) is None:
+                lost += 1
+            else:
+                yield picture, folder.stamps[number] if folder.stamps else None, lost, picture.is_corrupt
+                lost = 0
+        self.lost_at_end = lost
+
+    def _decode(self, path: Path) -> av.VideoFrame | None:
+        """Finding out an image's format costs as much as decoding it, so the last one's is tried first."""
+        with suppress(OSError, SourceError, av.FFmpegError):
+            if not 0 < path.stat().st_size <= _MOST_BYTES:
+                return None
+            packet = av.Packet(path.read_bytes())
+            packet.is_keyframe = True  # Or FFmpeg adds each PNG to the one before.
+            with suppress(av.FFmpegError):
+                if self._decoder and (pictures := self._decoder.decode(packet)):
+                    return pictures[0]
+            with open_container(path) as container:
+                self._decoder = decoder_of(video_stream(container, str(path)))
+            return next(iter(self._decoder.decode(packet)), None)
+        return None

@@ -1,0 +1,150 @@
+"""A stream or webcam as frames: the newest wins, and times follow this computer's clock."""
+
+import weakref
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from time import monotonic
+from time import time as wall_time
+from typing import NamedTuple
+
+import av
+
+from passerby.errors import SourceError
+from passerby.video.cameras import camera_name, check_scheme
+from passerby.video.decoding import LIMITS, view_of
+from passerby.video.frame import Frame
+from passerby.video.losses import Loss, LossLog
+from passerby.video.names import Source
+from passerby.video.pixels import View
+from passerby.video.receiver import PATIENCE, Arrival, Receiver
+
+_MOST_BEFORE_PICTURE = 250  # Packets, counted from a key frame.
+_MOST_DRIFT = 1.0  # Seconds that the camera's clock may fall behind before it is reset.
+_CATCH_UP = 0.02  # The share of its lateness by which each frame moves the camera's clock towards ours.
+
+
+class Metronome:
+    """Times live pictures: as evenly as the camera stamped them, and never later than they arrived."""
+
+    def __init__(self) -> None:
+        self._time = float("-inf")
+        self._stamp: float | None = None
+
+    def place(self, stamp: float | None, arrival: float) -> float:
+        time = arrival
+        if stamp is not None and self._stamp is not None and stamp > self._stamp:
+            stamped = self._time + stamp - self._stamp
+            if 0 < arrival - stamped < _MOST_DRIFT:
+                time = stamped + _CATCH_UP * (arrival - stamped)
+        self._time, self._stamp = max(time, self._time + 1e-3), stamp
+        return self._time
+
+
+class _Decoded(NamedTuple):
+    picture: av.VideoFrame
+    time: float
+    arrival: Arrival
+
+
+class LiveStream:
+    """One caller at a time iterates it. `close` may come from anywhere."""
+
+    duration = None
+
+    def __init__(self, source: Source, patient: bool) -> None:
+        check_scheme(source)
+        self.name, self.losses = camera_name(source), LossLog()
+        self.size, self.rate, self.lag = (0, 0), 0.0, 0.0
+        self._view = View(self.size)
+        self._metronome = Metronome()
+        self._index = self._passed_over = self._dropped_before_start = 0
+        self._origin = self._silence = self._time = 0.0
+        self._behind, self._undecodable = False, 0
+        self._arrival: Arrival | None = None
+        self._first: _Decoded | None = None
+        self.receiver = Receiver(source, patient)
+        weakref.finalize(self, self.receiver.close)
+        if not patient:
+            self._first = self._next(patient=False)
+            if self._first is None:
+                self.close()
+                raise SourceError(
+                    self.receiver.problem
+                    or f"{self.name} sends no readable picture. It is encrypted or too large. {LIMITS}"
+                )
+
+    @property
+    def dropped(self) -> int:
+        """What went by before the first frame was asked for does not count."""
+        return self._passed_over + self.receiver.skipped - self._dropped_before_start if self._index else 0
+
+    def close(self) -> None:
+        self.receiver.close()
+
+    def __iter__(self) -> Iterator[Frame]:
+        while self.receiver.state != "closed":
+            first, self._first = self._first, None
+            fresh = first and monotonic() - first.arrival.time < PATIENCE
+            if decoded := first if fresh else self._next():
+                yield self._frame(decoded)
+
+    def _frame(self, decoded: _Decoded) -> Frame:
+        picture, moment, arrival = decoded
+        if not self._index:
+            self._origin, self._silence = moment, arrival.silence
+            self._dropped_before_start = self._passed_over + self.receiver.skipped
+        time, now = moment - self._origin, monotonic()
+        gap = min(arrival.silence - self._silence, time - self._time)
+        if gap:
+            self.losses.add(Loss(self.name, self._time, gap, "interrupted"))
+        elif self._undecodable and self._index:
+            gap = min(self._undecodable / self.rate, time - self._time)
+            self.losses.add(Loss(self.name, self._time, gap, "damaged"))
+        self._undecodable = 0
+        self.losses.flush(time)
+        # Asked afresh each time: over weeks the clock is corrected, and summer time comes and goes.
+        clock = datetime.fromtimestamp(wall_time() - (now - moment), UTC).astimezone()
+        self._index, self._time, self._silence = self._index + 1, time, arrival.silence
+        self.lag = now - arrival.time
+        return Frame(picture, self._view, self._index - 1, time, clock, gap)
+
+    def _next(self, patient: bool = True) -> _Decoded | None:
+        """The next picture or, once the caller is behind, the newest. None when closed."""
+        newest, fruitless = None, 0
+        while self.receiver.state != "closed" and (patient or fruitless < _MOST_BEFORE_PICTURE):
+            if not patient and self.receiver.state == "reconnecting":
+                break
+            arrival, waiting = self.receiver.take(timeout=0 if newest else 0.5)
+            if arrival:
+                fruitless += 1
+                age = monotonic() - arrival.time
+                if newest is None:
+                    began, first_age = monotonic(), age
+                    # Once behind, stay with the newest until there is no choice: frames stay evenly spaced.
+                    self._behind = age > PATIENCE or (self._behind and waiting > 0)
+                for decoded in self._decode(arrival):
+                    self._passed_over += newest is not None
+                    newest = decoded
+                if newest and waiting and age > first_age and monotonic() - began > PATIENCE:
+                    self.receiver.skip_to_key_frame()  # Decoding alone is slower than the camera.
+                    return newest
+            if newest and not (self._behind and waiting):
+                return newest
+        return None
+
+    def _decode(self, arrival: Arrival) -> Iterator[_Decoded]:
+        connection, before, self._arrival = arrival.connection, self._arrival, arrival
+        try:
+            pictures = connection.decoder.decode(arrival.packet)
+        except av.FFmpegError:
+            self._undecodable += 1
+            return
+        if before and before.connection is connection and before.silence < arrival.silence:
+            return  # FFmpeg holds each picture until the next begins, so this one is from before the silence.
+        for picture in pictures:
+            if not self.rate:
+                self._view = view_of(picture, connection.pixel_aspect, self.name)
+                self.size, self.rate = self._view.size, connection.rate
+            stamp = picture.best_effort_timestamp
+            seconds = stamp * connection.tick if stamp is not None and connection.tick else None
+            yield _Decoded(picture, self._metronome.place(seconds, arrival.time), arrival)

@@ -1,0 +1,119 @@
+"""From whatever a decoder gives to upright video-range BT.601 planes, or to BGR."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+from av.video.plane import VideoPlane
+
+from passerby.boxes import Array
+
+Planes = tuple[Array, Array, Array]
+
+# FFmpeg's AVColorRange and AVColorSpace.
+_FULL_RANGE = 2
+_BT709 = 1
+_BT601_OR_UNKNOWN = frozenset({2, 4, 5, 6})
+
+# Each row is the weight of BT.709's (U - 128, V - 128) in a BT.601 value. It follows from the two
+# standards' luma weights: red and blue count 0.2126 and 0.0722 in the first, 0.299 and 0.114 in the second.
+_LUMA_SHIFT, _U_MIX, _V_MIX = (0.0993, 0.1917), (0.9899, -0.1107), (-0.0725, 0.9834)
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """How a player shows a source: transposed, then flipped, then stretched to `size` (width, height)."""
+
+    size: tuple[int, int]
+    transposed: bool = False
+    flip: int | None = None  # As cv2.flip takes it.
+
+    @classmethod
+    def of(cls, picture: av.VideoFrame, pixel_aspect: Fraction | None) -> "View":
+        a, b, c, d = 1, 0, 0, 1
+        if (matrix := picture.side_data.get("DISPLAYMATRIX")) is not None:
+            a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+        aspect = pixel_aspect if pixel_aspect and 0.25 <= pixel_aspect <= 4 else Fraction(1)
+        transposed = abs(b) + abs(c) > abs(a) + abs(d)
+        if transposed:
+            width, height, across, down = picture.height / aspect, picture.width, c, b
+        else:
+            width, height, across, down = picture.width * aspect, picture.height, a, d
+        flip = {(True, True): -1, (True, False): 1, (False, True): 0}.get((across < 0, down < 0))
+        return cls((max(round(width), 1), height), transposed, flip)
+
+    def turn(self, image: Array) -> Array:
+        if self.transposed:
+            image = cv2.transpose(image)
+        return image if self.flip is None else cv2.flip(image, self.flip)
+
+
+def planes_of(picture: av.VideoFrame, view: View) -> Planes:
+    """Copies nothing for plain yuv420p."""
+    layout, matrix = picture.format.name, picture.colorspace
+    if layout in ("yuv420p", "yuvj420p") and (matrix in _BT601_OR_UNKNOWN or matrix == _BT709):
+        # Most cameras send one of these, and OpenCV converts them several times faster than FFmpeg.
+        y, u, v = _views(picture)
+        if layout == "yuvj420p" or picture.color_range == _FULL_RANGE:
+            y, u, v = _to_video_range(y, u, v)
+        if matrix == _BT709:
+            y, u, v = _to_bt601(y, u, v)
+    else:
+        plain = picture.reformat(format="yuv420p", dst_colorspace="ITU601", dst_color_range="MPEG", threads=1)
+        y, u, v = _views(plain)
+    if picture.interlaced_frame:
+        y, u, v = _blend_fields(y), _blend_fields(u), _blend_fields(v)
+    return view.turn(y), view.turn(u), view.turn(v)
+
+
+def bgr_of(picture: av.VideoFrame, view: View) -> Array:
+    bgr = picture.to_ndarray(format="bgr24", threads=1)
+    bgr = view.turn(_blend_fields(bgr) if picture.interlaced_frame else bgr)
+    if bgr.shape[1::-1] != view.size:
+        return cv2.resize(bgr, view.size)
+    # Callers draw on it, so it must not be the decoder's own memory.
+    return bgr.copy() if picture.format.name == "bgr24" else np.ascontiguousarray(bgr)
+
+
+def planes_of_bgr(bgr: Array) -> Planes:
+    height, width = bgr.shape[:2]
+    if height % 2 or width % 2:
+        bgr = cv2.copyMakeBorder(bgr, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+    packed, rows = cv2.cvtColor(bgr, cv2.COLOR_BGR2YUV_I420), len(bgr)
+    u, v = packed[rows:].reshape(2, rows // 2, -1)
+    return packed[:height, :width], u, v
+
+
+def _views(picture: av.VideoFrame) -> Planes:
+    """Read-only, because the decoder predicts later pictures from this memory."""
+    y, u, v = picture.planes
+    return _view(y), _view(u), _view(v)
+
+
+def _view(plane: VideoPlane) -> Array:
+    step = plane.line_size
+    rows = np.frombuffer(memoryview(plane).toreadonly(), np.uint8).reshape(-1, abs(step))[:, : plane.width]
+    return rows if step > 0 else rows[::-1].copy()  # Some AVI files are stored bottom row first.
+
+
+def _to_video_range(y: Array, u: Array, v: Array) -> Planes:
+    gain = 224 / 255
+    u, v = (cv2.convertScaleAbs(plane, alpha=gain, beta=128 * (1 - gain)) for plane in (u, v))
+    return cv2.convertScaleAbs(y, alpha=219 / 255, beta=16), u, v
+
+
+def _to_bt601(y: Array, u: Array, v: Array) -> Planes:
+    shift, u, v = (
+        cv2.addWeighted(u, of_u, v, of_v, 128 * (1 - of_u - of_v))
+        for of_u, of_v in (_LUMA_SHIFT, _U_MIX, _V_MIX)
+    )
+    shift ^= 128  # Now a signed byte, so that one saturating addition applies it.
+    doubled = cv2.merge([shift, shift]).view(np.int8).reshape(len(shift), -1).repeat(2, axis=0)
+    return cv2.add(y, doubled[: y.shape[0], : y.shape[1]], dtype=cv2.CV_8U), u, v
+
+
+def _blend_fields(image: Array) -> Array:
+    """Weighs each row 1:2:1 with its neighbours, which removes the comb on whoever moves between fields."""
+    return cv2.GaussianBlur(image, (1, 3), 0)

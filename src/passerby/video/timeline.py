@@ -1,0 +1,145 @@
+"""Consecutive recordings as one timeline."""
+
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from itertools import chain, pairwise
+from pathlib import Path
+from stat import S_ISDIR, S_ISREG
+
+import av
+
+from passerby.errors import SourceError
+from passerby.video.clock import clock_in_name
+from passerby.video.decoding import usable_cores
+from passerby.video.file import VideoFile
+from passerby.video.frame import Frame
+from passerby.video.images import ImageFolder
+from passerby.video.losses import Loss, LossLog, Reason, log
+from passerby.video.names import hide_mistyped_password, natural_key
+from passerby.video.recording import Recording, Shot
+from passerby.video.timing import Timer
+
+_MOST_WARNINGS = 20
+_SEAM = 2.0  # Seconds by which a file may seem to start early or late: names are cut to whole seconds.
+
+
+def open_recording(path: Path, fps: float | None) -> Recording:
+    try:
+        mode = path.stat().st_mode
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "Not a valid path"
+        raise SourceError(f"Cannot read {hide_mistyped_password(str(path))}: {cause}.") from None
+    if not S_ISDIR(mode) and not S_ISREG(mode):
+        raise SourceError(f"{path} is a pipe or device. Give a file, a folder of images, a URL or a webcam.")
+    return ImageFolder(path, fps) if S_ISDIR(mode) else VideoFile(path, fps)
+
+
+def timed(
+    shots: Iterator[Shot], recording: Recording, origin: float = 0.0
+) -> Iterator[tuple[av.VideoFrame, float, float, Reason | None]]:
+    """Each picture with its time, the seconds lost before it, and what is wrong there, if anything."""
+    timer = Timer(1 / recording.rate, recording.jumpy, origin)
+    for shot, after in pairwise(chain(shots, [None])):
+        assert shot
+        picture, stamp, lost, damaged = shot
+        time, gap = timer.place(stamp, after and after[1], lost, damaged, picture.key_frame)
+        if gap or lost or damaged:
+            yield picture, time, gap, "damaged" if timer.near_damage else "missing"
+        else:
+            yield picture, time, 0.0, None
+
+
+def warn_of_assumed_rate(recordings: Sequence[Recording]) -> None:
+    if assumed := next((recording for recording in recordings if recording.rate_assumed), None):
+        log.warning(
+            "%s does not say its frame rate, so %g frames a second is assumed. Give --fps if that is wrong.",
+            assumed.name,
+            assumed.rate,
+        )
+
+
+class Timeline:
+    """Files and image folders, one after the other. It can be iterated many times, also at once."""
+
+    def __init__(
+        self, paths: Sequence[Path], fps: float | None, start: datetime | None, threads: bool
+    ) -> None:
+        paths = _in_order(paths)
+        self._recordings = [open_recording(path, fps) for path in paths]
+        warn_of_assumed_rate(self._recordings)
+        self._clocks = _start_clocks(paths, self._recordings, start)
+        self._threads, self.losses = threads, LossLog(_MOST_WARNINGS)
+        self._furthest, self._closed = 0, False
+        first = self._recordings[0]
+        self.name, self.size, self.rate = first.name, first.view.size, first.rate
+        self.duration = sum(recording.duration for recording in self._recordings)
+
+    def __iter__(self) -> Generator[Frame, None, None]:
+        threads = self._threads and usable_cores() > 1
+        index, end, carried = 0, 0.0, 0.0
+        zero: datetime | None = None  # The time of day at time 0.
+        for recording, clock in zip(self._recordings, self._clocks, strict=True):
+            pause = (clock - zero).total_seconds() - end if clock and zero else 0.0
+            if pause > _SEAM:
+                self._report(index, Loss(recording.name, 0.0, pause, "not recorded"))
+                end, carried = end + pause, carried + pause
+            elif clock and (not zero or pause < -_SEAM):
+                zero = clock - timedelta(seconds=end)
+            offset, time, interval = end, 0.0, 1 / recording.rate
+            view = replace(recording.view, size=self.size)
+            with recording.open(threads) as reader:
+                for picture, time, gap, fault in timed(reader.shots(), recording):
+                    if index == self._furthest:
+                        if self._closed:
+                            self.losses.finish()
+                            return
+                        if fault:
+                            self._report(index, Loss(recording.name, time - gap, gap, fault))
+                        self._furthest += 1
+                    now = offset + time
+                    yield Frame(picture, view, index, now, zero and zero + timedelta(0, now), gap + carried)
+                    index, carried = index + 1, 0.0
+            carried = reader.lost_at_end * interval
+            if reader.shortfall:
+                self._report(
+                    index, Loss(recording.name, time + interval, reader.shortfall + carried, "cut off")
+                )
+            elif carried:
+                self._report(index, Loss(recording.name, time + interval, carried, "damaged"))
+            end = offset + time + interval + carried
+        self.losses.finish()
+
+    def close(self) -> None:
+        """Ends every iteration at the furthest frame that any has reached."""
+        self._closed = True
+
+    def _report(self, index: int, loss: Loss) -> None:
+        """Only the iteration that is ahead reports. A second may follow it to the seam between two files."""
+        if index == self._furthest and loss not in self.losses.latest:
+            self.losses.add(loss)
+
+
+def _in_order(paths: Sequence[Path]) -> Sequence[Path]:
+    """A shell expands `*` to `part1 part10 part2`. Any order but that alphabetical one is the user's own."""
+    names = [str(path) for path in paths]
+    if names != sorted(names):
+        return paths
+    return sorted(paths, key=lambda path: natural_key(str(path)))
+
+
+def _start_clocks(
+    paths: Sequence[Path], recordings: Sequence[Recording], start: datetime | None
+) -> list[datetime | None]:
+    """When each recording starts, where known. `start` sets the first and moves the others with it."""
+    named = [clock_in_name(path.name) for path in paths]
+    clocks = [name or recording.clock for name, recording in zip(named, recordings, strict=True)]
+    # Files that were cut from one, or exported together, all carry about the same time.
+    for place in range(len(paths) - 1, 0, -1):
+        earlier, later = clocks[place - 1], clocks[place]
+        if earlier and later and 0 <= (later - earlier).total_seconds() < recordings[place - 1].duration / 2:
+            clocks[place] = None
+    if start is None:
+        return clocks
+    first = clocks[0]
+    return [start, *(start + (clock - first) if clock and first else None for clock in clocks[1:])]

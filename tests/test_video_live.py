@@ -1,0 +1,312 @@
+"""Streams, against real servers on loopback."""
+
+import gc
+import signal
+import socket
+import threading
+import time
+import traceback
+from itertools import islice, pairwise
+from statistics import median
+
+import cv2
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pytest import approx
+from recorders import SIZE, number_in, numbers_in, picture, record
+from streams import PASSWORD, HttpCamera, RtspServer, needs_mediamtx
+
+from passerby import InputError, SourceError
+from passerby.video import Video, cameras, excerpts, live, receiver
+from passerby.video.live import Metronome
+
+
+@pytest.fixture(scope="module")
+def loop(tmp_path_factory):
+    path = tmp_path_factory.mktemp("live") / "loop.mp4"
+    return record(path, 500, rate=25, options={"bf": "0"})
+
+
+@pytest.fixture
+def server(loop):
+    with RtspServer(loop) as server:
+        yield server
+
+
+@pytest.fixture
+def camera():
+    with HttpCamera() as camera:
+        yield camera
+
+
+@pytest.fixture
+def short_stall(monkeypatch):
+    for module in (cameras, receiver):
+        monkeypatch.setattr(module, "STALL", 1.5)
+
+
+@pytest.fixture
+def watch():
+    """Opens videos that close themselves in the end, so that a failing test cannot wait for ever."""
+    timers = []
+
+    def open_video(url, **options):
+        video = Video(url, **options)
+        timers.append((timer := threading.Timer(40, video.close), video))
+        timer.start()
+        return video
+
+    yield open_video
+    for timer, video in timers:
+        timer.cancel()
+        video.close()
+
+
+def through_gap(video):
+    frames = []
+    for frame in video:
+        frames.append(frame)
+        if frame.gap:
+            return frames
+    pytest.fail("no gap came")
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def receivers():
+    return {thread for thread in threading.enumerate() if thread.name == "passerby-receive"}
+
+
+@needs_mediamtx
+def test_rtsp_gives_every_frame_with_the_time_of_day(server, watch):
+    video = watch(server.url)
+    assert (video.live, video.size, video.rate, video.duration, video.state) == (
+        True,
+        SIZE,
+        25,
+        None,
+        "running",
+    )
+    assert video.name == server.url.replace(PASSWORD, "***")
+    frames = list(islice(video, 30))
+    assert [frame.index for frame in frames] == list(range(30))
+    assert number_in(frames[-1]) - number_in(frames[0]) == 29 + video.dropped
+    assert frames[0].time == 0
+    assert median(b.time - a.time for a, b in pairwise(frames)) == approx(0.04, abs=0.005)
+    assert frames[-1].clock.timestamp() == approx(time.time(), abs=1)
+
+
+@needs_mediamtx
+def test_a_killed_server_is_a_gap(server, watch, caplog):
+    video = watch(server.url)
+    before = list(islice(video, 5))
+    server.kill()
+    eventually(lambda: video.state == "reconnecting")
+    time.sleep(1)
+    server.start()
+    *_, last, back = frames = before + through_gap(video)
+    assert back.gap > 1 and back.gap == approx(back.time - last.time, abs=0.5)
+    assert [frame.index for frame in frames] == list(range(len(frames)))
+    assert (video.state, video.problem, video.reconnects) == ("running", None, 1)
+    assert [loss.seconds for loss in video.losses] == [back.gap]
+    assert "Trying again" in caplog.text and "s3cr" not in caplog.text
+
+
+@needs_mediamtx
+def test_a_frozen_server_is_given_up_and_tried_again(server, watch, short_stall):
+    video = watch(server.url)
+    next(iter(video))
+    server.process.send_signal(signal.SIGSTOP)
+    eventually(lambda: video.state == "reconnecting")
+    server.process.send_signal(signal.SIGCONT)
+    assert through_gap(video)[-1].gap > 1.4
+    assert video.reconnects == 1
+
+
+@needs_mediamtx
+@pytest.mark.parametrize(
+    ("right", "wrong", "cause"),
+    [
+        ("#9", "#8", "password is wrong"),
+        (f"admin:{PASSWORD}@", "", "password is wrong"),
+        ("door", "idle", "no stream"),
+    ],
+)
+def test_a_wrong_login_or_path_is_an_error(server, caplog, capfd, right, wrong, cause):
+    with pytest.raises(SourceError, match=cause) as refusal:
+        Video(server.url.replace(right, wrong))
+    assert "s3cr" not in "".join(
+        [*traceback.format_exception(refusal.value), caplog.text, *capfd.readouterr()]
+    )
+    assert refusal.value.__context__ is None
+
+
+@needs_mediamtx
+def test_a_patient_video_waits_for_its_camera(loop, watch):
+    server = RtspServer(loop)
+    video = watch(server.url, patient=True)
+    eventually(lambda: video.problem)
+    assert (video.state, video.size) == ("connecting", (0, 0))
+    with server:
+        frame = next(iter(video))
+        assert (frame.time, frame.gap, video.size, video.reconnects) == (0, 0, SIZE, 0)
+
+
+@needs_mediamtx
+def test_a_caller_who_was_away_gets_a_whole_new_picture(server, watch):
+    video = watch(server.url)
+    first = next(iter(video))
+    time.sleep(1.5)
+    frame = next(iter(video))
+    assert number_in(frame) - number_in(first) == video.dropped + 1 > 30
+    assert frame.time == approx((video.dropped + 1) / 25, abs=0.3) and not frame.gap
+
+
+@needs_mediamtx
+def test_a_decoder_that_cannot_keep_up_skips_to_key_frames(server, watch, monkeypatch):
+    decode = live.LiveStream._decode
+    monkeypatch.setattr(live.LiveStream, "_decode", lambda *arguments: time.sleep(0.1) or decode(*arguments))
+    video = watch(server.url)
+    lags = [video.lag for _ in islice(video, 12)]
+    assert video.dropped > 0 and max(lags) < 1.2
+
+
+def test_a_slow_caller_gets_the_newest_frame(camera, watch):
+    video, numbers, missed = watch(camera.url), [], []
+    for frame in islice(video, 10):
+        numbers.append(number_in(frame))
+        missed.append(max(camera.sent_at) - numbers[-1])
+        time.sleep(0.2)
+    assert median(missed[3:]) <= 1
+    assert video.dropped == numbers[-1] - numbers[0] - 9 > 10
+    assert frame.clock.timestamp() == approx(camera.sent_at[numbers[-1]], abs=0.3)
+
+
+def test_a_short_burst_of_work_drops_nothing(camera, watch, monkeypatch):
+    monkeypatch.setattr(live, "PATIENCE", 5)  # So that a busy machine cannot make the burst a long one.
+    monkeypatch.setattr(receiver, "PATIENCE", 5)
+    video = watch(camera.url)
+    first = number_in(next(iter(video)))
+    time.sleep(0.25)
+    assert numbers_in(islice(video, 10)) == list(range(first + 1, first + 11))
+    assert video.dropped == 0
+
+
+def test_a_pause_is_a_gap_and_no_frame_is_invented(camera, watch):
+    video = watch(camera.url)
+    before = list(islice(video, 3))
+    camera.sending.clear()
+    threading.Timer(1.5, camera.sending.set).start()
+    frames = before + through_gap(video)
+    assert all(a < b for a, b in pairwise(numbers_in(frames)))
+    assert frames[-1].gap == approx(1.5, abs=0.4)
+    assert video.reconnects == 0
+
+
+def test_retries_back_off_and_never_give_up(camera, watch):
+    video = watch(camera.url)
+    next(iter(video))
+    camera.hang_up = True
+    eventually(lambda: len(camera.connections) == 4)
+    camera.hang_up = False
+    through_gap(video)
+    waits = [later - earlier for earlier, later in pairwise(camera.connections[1:])]
+    assert all(wait >= least for wait, least in zip(waits, [0.35, 0.7, 1.4], strict=False))
+
+
+def test_a_connection_that_hangs_without_a_time_out_is_replaced(camera, watch, short_stall, monkeypatch):
+    monkeypatch.setattr(cameras, "_time_outs", lambda: {})  # As when a camera sends reports but no video.
+    video = watch(camera.url)
+    next(iter(video))
+    camera.sending.clear()
+    threading.Thread(
+        target=lambda: (eventually(lambda: len(camera.connections) > 1), camera.sending.set())
+    ).start()
+    assert through_gap(video)[-1].gap > 2
+    assert video.reconnects == 1
+
+
+def test_close_ends_a_wait_and_the_thread(camera, watch):
+    others = receivers()
+    video = watch(camera.url)
+    camera.sending.clear()
+    threading.Timer(0.3, video.close).start()
+    list(video)
+    assert (video.state, video.reconnects) == ("closed", 0)
+    camera.sending.set()
+    eventually(lambda: receivers() <= others)
+
+
+def test_a_forgotten_video_hangs_up(camera):
+    others = receivers()
+    Video(camera.url)
+    gc.collect()
+    eventually(lambda: receivers() <= others)
+
+
+def test_live_excerpts_follow_each_other(camera):
+    runs = [list(islice(run, 3)) for run in islice(excerpts(camera.url, 2), 4)]
+    assert [frame.index for run in runs for frame in run] == list(range(12))
+
+
+def test_hls_is_played_at_its_own_speed(camera, watch, tmp_path):
+    camera.files["/0.ts"] = record(tmp_path / "0.ts", 50, rate=25).read_bytes()
+    camera.files["/live.m3u8"] = b"#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\n0.ts\n"
+    frames = list(islice(watch(f"http://{camera.address}/live.m3u8"), 20))
+    assert frames[-1].time == approx((number_in(frames[-1]) - number_in(frames[0])) / 25, abs=0.25)
+
+
+def test_what_is_no_stream_is_refused(camera, tmp_path):
+    playlist = f"#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\nfile:{record(tmp_path / 'private.ts')}\n"
+    camera.files = {
+        "/login.html": b"<html><body>Please log in</body></html>",
+        "/clip.mkv": record(tmp_path / "clip.mkv").read_bytes(),
+        "/snapshot.jpg": cv2.imencode(".jpg", picture(0))[1].tobytes(),
+        "/local.m3u8": f"{playlist}#EXT-X-ENDLIST\n".encode(),
+    }
+    causes = ["not video", "is a file", "is a file", "not video", "password is wrong"]
+    for path, cause in zip([*camera.files, "/video"], causes, strict=True):
+        with pytest.raises(SourceError, match=cause):
+            Video(f"http://{camera.address}{path}")
+
+
+@pytest.mark.parametrize("scheme", ["rtsp", "http"])
+def test_a_wrong_address_is_an_error(scheme, short_stall):
+    with socket.socket() as port:
+        port.bind(("127.0.0.1", 0))
+        url = f"{scheme}://admin:{PASSWORD}@127.0.0.1:{port.getsockname()[1]}/door"
+        with pytest.raises(SourceError, match=r"admin:\*\*\*@127.*nothing listens"):
+            Video(url)
+        with pytest.raises(InputError, match="start time is for files"):
+            Video(url, start="2026-03-14 09:30")
+        port.listen()
+        with pytest.raises(SourceError, match="does not answer"):
+            Video(url)
+
+
+def test_a_missing_webcam_is_an_error():
+    with pytest.raises(SourceError, match="webcam 99"):
+        Video(99)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.tuples(st.none() | st.floats(-100, 100), st.floats(0.002, 3)), min_size=2))
+def test_live_times_increase_and_stay_near_arrival(pictures):
+    metronome, arrival, last = Metronome(), 0.0, -1.0
+    for stamp, wait in pictures:
+        arrival += wait
+        assert last < (last := metronome.place(stamp, arrival)) <= arrival < last + 1
+
+
+@pytest.mark.parametrize("drift", [0.999, 1.001])
+def test_jitter_is_evened_out_and_a_drifting_camera_followed(drift):
+    metronome = Metronome()
+    times = [metronome.place(n / 25 * drift, n / 25 + n % 4 / 100) for n in range(90_000)]
+    assert all(0.038 < later - earlier < 0.042 for earlier, later in pairwise(times))
+    assert times[-1] == approx(3600, abs=0.1)
