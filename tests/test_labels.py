@@ -116,6 +116,11 @@ def test_mot17_classes(file):
     assert not head_known.any() and not axis_known.any()
 
 
+def test_cvat_numbers_its_mot_classes_itself(file):
+    file("car\nPerson\n", "labels.txt")
+    assert read_labels(file("1,5,1,1,9,20,1,1,1.0\n1,6,1,1,9,20,1,2,1.0\n", "gt.txt")).ids.tolist() == [6]
+
+
 def test_cvml_gives_true_lengths_along_an_axis_without_bags_or_groups(file):
     lean = np.radians(135)
     person = np.array([[100, 80, 22, 60, np.cos(lean), -np.sin(lean)]])

@@ -142,6 +142,12 @@ def test_a_partly_labelled_clip_is_pointed_out_and_can_be_cut(figures, caplog):
     assert "only frames 1-10" in caplog.text
 
 
+def test_labels_made_with_a_frame_step_judge_only_their_frames(figures, caplog):
+    got = figures(still(1, range(3, 60, 5)), still(1, range(1, 60)) + still(2, [8, 9], left=200))
+    assert (got["misses"], got["false_alarms"]) == (0, 1)
+    assert "one frame in 5" in caplog.text
+
+
 def test_an_id_twice_in_a_frame_is_named_by_line(figures):
     with pytest.raises(InputError, match=r"found\.txt, line 3: id 4 is in this frame twice"):
         figures(still(1, [1]), still(4, [1, 2, 1]))

@@ -125,7 +125,7 @@ def _parse_block(block: list[tuple[int, str]], columns: dict[int, int], top: Row
     # Ten times slower, but it reads what spreadsheets write and names the line that is wrong.
     for index, (number, text) in enumerate(block):
         row = top._replace(line=number, cells=split(text, top.delimiter))
-        if len(row.cells) > max(len(top.cells), len(MOT_COLUMNS) + 1):
+        if len(row.cells) > len(top.cells):
             raise row.error(f"it has {len(row.cells)} values, where line {top.line} has {len(top.cells)}.")
         for ours, theirs in columns.items():
             values[index, ours] = row.number(theirs, MOT_COLUMNS[ours][0])

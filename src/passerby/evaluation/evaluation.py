@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 VERSION = 1
 CURVE_POINTS = 200
 COLUMNS = ("HOTA", "MOTA", "IDF1", "precision", "recall", "AP", "best_F", "lost")
+_FEWEST_TO_SHOW_A_STEP = 10  # labelled frames
 _MOST_UNLABELLED = 0.25  # a larger share of the results outside the labelled frames suggests a mistake
 
 
@@ -87,6 +88,7 @@ def evaluate_files(
     clips = {}
     for name, (results_file, truth_file) in files.items():
         labels, found = _read(truth_file, frames, by_class=True), _read(results_file, frames, by_class=False)
+        found = _in_labelled_steps(found, labels, truth_file)
         if frames is None:
             _warn_if_partly_labelled(labels, found, truth_file)
         clips[name] = compare(labels, found, ignore=ignore, min_height=min_height)
@@ -134,8 +136,19 @@ def _read(path: Path, frames: range | None, by_class: bool) -> Labels:
     return boxes if frames is None else boxes[(boxes.frames >= frames.start) & (boxes.frames < frames.stop)]
 
 
+def _in_labelled_steps(found: Labels, labels: Labels, path: Path) -> Labels:
+    """Nobody is in view on every nth frame only: such labels were made with a frame step, as CVAT offers."""
+    frames = np.unique(labels.frames)
+    if len(frames) < _FEWEST_TO_SHOW_A_STEP or (step := np.gcd.reduce(np.diff(frames))) == 1:
+        return found
+    log.warning("%s labels one frame in %d, so only those frames are scored.", path, step)
+    return found[(found.frames - frames[0]) % step == 0]
+
+
 def _warn_if_partly_labelled(labels: Labels, found: Labels, path: Path) -> None:
-    if len(labels) and len(found):
+    if not len(labels) and len(found):
+        log.warning("%s labels nobody, so all of its clip's results count as false alarms.", path)
+    elif len(found):
         first, last = labels.frames.min(), labels.frames.max()
         outside = ((found.frames < first) | (found.frames > last)).mean()
         if outside > _MOST_UNLABELLED:

@@ -17,7 +17,7 @@ from passerby.evaluation.xml_records import Record, records
 from passerby.people import People
 
 # MOT16 and later. The look-alikes are people on vehicles, static people, distractors and reflections.
-MOT_PEOPLE, MOT_LOOK_ALIKES = (-1, 1), (2, 7, 8, 12)
+MOT_PEOPLE, MOT_LOOK_ALIKES, NO_CLASS = [1], [2, 7, 8, 12], -1
 CVAT_PEOPLE = {"person", "people", "pedestrian", "human"}
 CVAT_IGNORED = {"ignore", "ignored"}
 CVML_BAG = "leaving object"
@@ -129,11 +129,25 @@ def _read_tracks(path: str | PathLike[str]) -> Labels:
 def _read_mot(path: str | PathLike[str], by_class: bool) -> Labels:
     rows = np.concatenate([np.empty((0, 10)), *tables.mot_rows(path)])
     if by_class:
-        rows[np.isin(rows[:, 7], MOT_LOOK_ALIKES), 6] = 0
-        rows = rows[np.isin(rows[:, 7], MOT_PEOPLE + MOT_LOOK_ALIKES)]
+        people, ignored = _mot_classes(Path(path))
+        rows[np.isin(rows[:, 7], ignored), 6] = 0
+        rows = rows[np.isin(rows[:, 7], [NO_CLASS, *people, *ignored])]
     corner = rows[:, 2:4] - 1
     boxes = np.column_stack([corner, corner + rows[:, 4:6]])
     return Labels.upright(rows[:, 0] - 1, rows[:, 1], boxes, rows[:, 6], rows[:, 9])
+
+
+def _mot_classes(path: Path) -> tuple[list[int], list[int]]:
+    """The classes that count, and those that are ignored. CVAT numbers its own, and lists them beside gt.txt."""
+    listing = path.with_name("labels.txt")
+    if path.name != "gt.txt" or not listing.is_file():
+        return MOT_PEOPLE, MOT_LOOK_ALIKES
+    try:
+        names = listing.read_text(encoding="utf-8-sig", errors="replace").lower().strip().splitlines()
+    except OSError as error:
+        raise InputError(f"Cannot read {listing}: {error.strerror}.") from error
+    people, numbered = _people_among(set(names), listing), list(enumerate(names, 1))
+    return [n for n, name in numbered if name in people], [n for n, name in numbered if name in CVAT_IGNORED]
 
 
 class _Box(NamedTuple):
@@ -223,11 +237,16 @@ def _cvat_box(record: Record) -> _Box:
     )
 
 
-def _cvat_people(by_label: dict[str, list[_Box]], path: str | PathLike[str]) -> list[_Box]:
-    names = set(by_label) - CVAT_IGNORED
+def _people_among(labels: set[str], path: str | PathLike[str]) -> set[str]:
+    """The labels with a usual name for people; failing those, the only label."""
+    names = labels - CVAT_IGNORED
     if len(names) > 1 and not names & CVAT_PEOPLE:
         raise InputError(f"{path} has the labels {', '.join(sorted(names))}. Name the people's one 'person'.")
-    people = [box for name in sorted(names & CVAT_PEOPLE or names) for box in by_label[name]]
+    return names & CVAT_PEOPLE or names
+
+
+def _cvat_people(by_label: dict[str, list[_Box]], path: str | PathLike[str]) -> list[_Box]:
+    people = [box for name in sorted(_people_among(set(by_label), path)) for box in by_label[name]]
     return people + [box._replace(score=0) for name in sorted(CVAT_IGNORED) for box in by_label.get(name, [])]
 
 
