@@ -71,7 +71,7 @@ def evaluate(
     areas = evaluation.read_areas(ignore) if ignore else []
     measured = evaluation.evaluate_files(files, ignore=areas, min_height=min_height, frames=frames)
     heads, *rows = measured.table()
-    print_table(heads, rows)
+    print_table(heads, [[*row] for row in rows])
     for path, suffix in outputs.items():
         if suffix == ".html":
             from passerby.evaluation.page import page

@@ -138,7 +138,7 @@ def _read_mot(path: str | PathLike[str], by_class: bool) -> Labels:
 
 
 def _mot_classes(path: Path) -> tuple[list[int], list[int]]:
-    """The classes that count, and those that are ignored. CVAT numbers its own, and lists them beside gt.txt."""
+    """The classes that count, and the ignored ones. CVAT numbers its own, and lists them beside gt.txt."""
     listing = path.with_name("labels.txt")
     if path.name != "gt.txt" or not listing.is_file():
         return MOT_PEOPLE, MOT_LOOK_ALIKES

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -64,7 +64,10 @@ class Score:
     def total(cls, scores: Sequence["Score"]) -> "Score":
         per_box = {"labels_found", "boxes_right", "scores", "ranked_right"}
         columns = {field.name: [getattr(score, field.name) for score in scores] for field in fields(cls)}
-        return cls(**{name: (np.concatenate if name in per_box else sum)(c) for name, c in columns.items()})
+        totals: dict[str, Any] = {
+            n: np.concatenate(c) if n in per_box else sum(c) for n, c in columns.items()
+        }
+        return cls(**totals)
 
     def curve(self) -> Curve:
         order = np.argsort(-self.scores)

@@ -18,6 +18,9 @@ WORST_SHOWN = 6
 APART = 25  # frames; neighbours would show one mistake six times
 
 
+Photo = tuple[str, tuple[int, int]]  # a data URI, and the size that boxes are measured in
+
+
 class BadFrame(NamedTuple):
     clip: str
     frame: int
@@ -26,7 +29,7 @@ class BadFrame(NamedTuple):
 def page(evaluation: Evaluation, videos: Mapping[str, Path]) -> str:
     """A clip that has no entry in `videos` shows its boxes alone, and so no pictures of people."""
     worst = worst_frames(evaluation)
-    photos = {}
+    photos: dict[BadFrame, Photo] = {}
     for name in videos.keys() & {bad.clip for bad in worst}:
         photos |= _photos(videos[name], {bad.frame: bad for bad in worst if bad.clip == name})
     curve, hota = thinned(evaluation.total.curve()), evaluation.total.hota_curves()
@@ -68,7 +71,7 @@ def worst_frames(evaluation: Evaluation) -> list[BadFrame]:
     return [bad for _, bad in sorted(ranked)[:WORST_SHOWN]]
 
 
-def _photos(path: Path, wanted: dict[int, BadFrame]) -> dict[BadFrame, tuple[str, tuple[int, int]]]:
+def _photos(path: Path, wanted: dict[int, BadFrame]) -> dict[BadFrame, Photo]:
     photos = {}
     # Only frame numbers matter here, so any rate will do for a folder of images.
     with Video(path, fps=25 if path.is_dir() else None) as video:
@@ -80,9 +83,7 @@ def _photos(path: Path, wanted: dict[int, BadFrame]) -> dict[BadFrame, tuple[str
     raise InputError(f"{path} ends before frame {max(wanted) + 1}, which has boxes. Is it the right video?")
 
 
-def _drawing(
-    evaluation: Evaluation, bad: BadFrame, photo: tuple[str, tuple[int, int]] | None
-) -> dict[str, Any]:
+def _drawing(evaluation: Evaluation, bad: BadFrame, photo: Photo | None) -> dict[str, Any]:
     clip, score = evaluation.clips[bad.clip], evaluation.scores[bad.clip]
     kinds = {
         "ignored": clip.ignored,

@@ -54,7 +54,8 @@ def _cascade(
             lines, channels = _lines(features), features.shape[2]
             gains = np.empty(len(alive), np.float32)
             for index, window in enumerate(alive):
-                gains[index] = _response(lines, weights, window // columns, window % columns * channels)
+                y, x = divmod(int(window), columns)
+                gains[index] = _response(lines, weights, y, x * channels)
         else:
             features, filters = (rough_fine, component.rough_parts) if rough else (fine, component.parts)
             # Both levels lack their outer ring of cells, which leaves the fine one a cell ahead.
