@@ -16,6 +16,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+import streams
 from walkers import decode
 
 import passerby
@@ -192,3 +193,52 @@ def test_a_killed_run_leaves_whole_lines_and_the_earlier_result(long_job):
     numbers = [frame["frame"] for frame in frames_in("a.jsonl.partial")]
     assert numbers == list(range(len(numbers))) and len(numbers) >= 20
     assert Path("a.jsonl").read_text() == "earlier"
+
+
+@pytest.fixture
+def camera(short_clip, monkeypatch):
+    pictures = decode(short_clip)[1]
+    there_and_back = pictures + pictures[::-1]
+    monkeypatch.setattr(streams, "picture", lambda number: there_and_back[number // 2 % len(there_and_back)])
+    with streams.HttpCamera() as camera:
+        yield camera
+
+
+def test_a_second_live_run_adds_to_the_first(camera, scene_file):
+    command = "track", camera.url, "--scene", scene_file, *EVERY_OUTPUT
+    with running(*command, until="a.jsonl", lines=30) as process:
+        camera.sending.clear()  # a stalled camera must not hold up the end
+        process.terminate()
+        said = process.communicate(timeout=60)[1]
+    assert process.returncode == 0
+    first, video = frames_in("a.jsonl"), Path("a.mp4").read_bytes()
+    assert len(decode("a.mp4")[0]) == len(first)
+
+    camera.sending.set()
+    with running(*command, until="a.jsonl", lines=len(first) + 30):
+        pass
+    frames = frames_in("a.jsonl")
+    second = frames[len(first) :]
+    assert [frame["frame"] for frame in frames] == list(range(len(frames)))
+    assert second[0]["time"] - first[-1]["time"] == pytest.approx(second[0]["gap"], abs=1e-5)
+    assert min(ids_in(second)) > max(ids_in(first))
+    assert Path("a.mp4").read_bytes() == video and "a-2.mp4.partial" in files()
+    everything = b"".join(name.encode() + Path(name).read_bytes() for name in files()) + said.encode()
+    assert streams.PASSWORD[:5].encode() not in everything
+
+
+def test_a_browser_shows_the_preview_and_plays_the_video(long_job):
+    playwright = pytest.importorskip("playwright.sync_api")
+    with playwright.sync_playwright() as driver:
+        tab = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        with running(*long_job, "--preview", until="a.jsonl.partial", lines=1) as process:
+            tab.goto(
+                next(line for line in process.stderr if "Preview" in line).split()[-1], wait_until="commit"
+            )
+            tab.wait_for_function("document.images[0]?.naturalWidth === 768")
+            process.terminate()
+            process.communicate(timeout=60)
+        tab.goto(Path("a.mp4").absolute().as_uri())
+        tab.evaluate("video = document.querySelector('video'), video.muted = true, video.play()")
+        tab.wait_for_function("video.currentTime > 0.2 && video.videoWidth === 768")
+        assert tab.evaluate("video.error") is None

@@ -11,6 +11,7 @@ from passerby.boxes import Array, right_of
 from passerby.people import People
 
 TRAIL_SECONDS = 3.0
+TRAIL_STEP_SECONDS = 0.18  # a point for every frame looks the same, and takes longer to draw than the rest
 
 Colour = tuple[int, ...]  # BGR
 
@@ -31,7 +32,9 @@ class Overlay:
     def update(self, people: People) -> None:
         self._counter.update(people)
         for person, feet in zip(people.ids.tolist(), people.feet.tolist(), strict=True):
-            self._trails.setdefault(person, deque()).append([people.time, *feet])
+            trail = self._trails.setdefault(person, deque())
+            if not trail or people.time - trail[-1][0] >= TRAIL_STEP_SECONDS:
+                trail.append([people.time, *feet])
         for person, trail in list(self._trails.items()):
             while trail and trail[0][0] < people.time - TRAIL_SECONDS:
                 trail.popleft()
@@ -47,8 +50,8 @@ class Overlay:
         for points in self._zones.lines.values():
             pen.counting_line(np.array(points))
         ids = people.ids.tolist()
-        for person, corners in zip(ids, people.corners, strict=True):
-            pen.path(np.array(self._trails[person])[:, 1:], _colour(person))
+        for person, corners, feet in zip(ids, people.corners, people.feet.tolist(), strict=True):
+            pen.path(np.array([*(point[1:] for point in self._trails[person]), feet]), _colour(person))
             pen.path(corners, _colour(person), closed=True)
         for person, (left, top, right, _) in zip(ids, people.xyxy.tolist(), strict=True):
             pen.label(str(person), (left + right) / 2, top, _colour(person))

@@ -28,7 +28,7 @@ MOST_FILE_BYTES = 64 << 20
 MOST_PARTS = 32
 MOST_MANIFEST_BYTES = 64 << 10
 MOST_PNG_PIXELS = 4096 * 4096
-MOST_SIDE = 16384
+LEAST_SIDE, MOST_SIDE = 16, 16384
 # The tracker sweeps the picture with tiles a person high, so tiny people would make for endless tiles.
 LEAST_HEIGHT = 8
 MOST_HEIGHTS_ACROSS = 400
@@ -36,7 +36,7 @@ MOST_SIDES_TALL = 8
 
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
-_Side = Annotated[int, Meta(ge=16, le=MOST_SIDE)]
+_Side = Annotated[int, Meta(ge=LEAST_SIDE, le=MOST_SIDE)]
 _Coefficient = Annotated[float, Meta(ge=-1e9, le=1e9)]
 _Share = Annotated[float, Meta(ge=0, le=1)]
 _SIX = Meta(min_length=6, max_length=6)
@@ -138,7 +138,7 @@ def _parse(content: bytes, name: str) -> Scene:
         raise ValueError("its text holds control characters")  # which a terminal would obey
     return Scene(
         geometry=_geometry(manifest.geometry),
-        background=_png(content, "background.png", cv2.IMREAD_COLOR),
+        background=_background(content),
         regions=_regions(manifest.regions, content),
         evidence=Evidence(**msgspec.structs.asdict(manifest.evidence)),
         detector=manifest.detector,
@@ -163,6 +163,13 @@ def _geometry(stored: _Geometry) -> Geometry:
     if not least <= low <= high <= most:
         raise ValueError(f"its people must be {least:g} to {most} pixels tall, not {low:g} to {high:g}")
     return Geometry(stored.size, np.array(stored.up), np.array(stored.height), stored.height_range)
+
+
+def _background(content: bytes) -> Array:
+    background = _png(content, "background.png", cv2.IMREAD_COLOR)
+    if min(background.shape[:2]) < LEAST_SIDE:
+        raise ValueError(f"background.png is under {LEAST_SIDE} pixels a side")
+    return background
 
 
 def _regions(stored: _Regions, content: bytes) -> Regions:
