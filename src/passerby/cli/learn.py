@@ -8,15 +8,16 @@ import typer
 from passerby.cli.console import Progress, say
 from passerby.cli.options import DetectorName, DpmModel, Effort, Fps
 
+Samples = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="SOURCE", help="Video files, image folders, a stream URL or a webcam, all of one camera."
+    ),
+]
+
 
 def learn(
-    sources: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="SOURCE",
-            help="Video files, folders of numbered images, a stream URL or a webcam: samples of one camera.",
-        ),
-    ],
+    sources: Samples,
     out: Annotated[Path, typer.Option(metavar="FILE.scene", help="The scene file to write.")],
     labels: Annotated[
         list[Path] | None,
@@ -40,17 +41,8 @@ def learn(
 
     check_suffix(out, [".scene"])
     check_outputs([out], [*sources, *(labels or []), dpm_model])
-    learn_and_save(
-        sources,
-        out,
-        labels=labels,
-        teacher=teacher,
-        seed=seed,
-        fps=fps,
-        detector=detector,
-        dpm_model=dpm_model,
-        effort=effort,
-    )
+    teaching = {"labels": labels, "teacher": teacher, "seed": seed, "effort": effort}
+    learn_and_save(sources, out, fps=fps, detector=detector, dpm_model=dpm_model, **teaching)
 
 
 def learn_and_save(sources: list[str], path: Path, **settings: Any) -> None:

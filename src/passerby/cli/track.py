@@ -15,15 +15,17 @@ if TYPE_CHECKING:
     from passerby.people import People
     from passerby.video import Video
 
+Timeline = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="SOURCE",
+        help="Video files or image folders, read as one timeline; a stream URL; or a webcam.",
+    ),
+]
+
 
 def track(
-    sources: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="SOURCE",
-            help="Video files or image folders, read as one timeline; a stream URL; or a webcam.",
-        ),
-    ],
+    sources: Timeline,
     scene: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="The camera's scene. Without it, one is learned first, and saved."),
