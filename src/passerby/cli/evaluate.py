@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from passerby.cli.console import say
+from passerby.cli.count import print_table
 from passerby.cli.options import not_negative
 
 
@@ -58,7 +59,6 @@ def evaluate(
 ) -> None:
     """Measure tracks against labels."""
     from passerby import evaluation
-    from passerby.cli.count import _print_table as print_table
     from passerby.evaluation.pairing import pair_files, pair_videos
     from passerby.files import check_outputs, check_suffix, write_whole
 
