@@ -10,8 +10,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from passerby.analytics import Zones
 from passerby.errors import InputError, OutputError
 from passerby.files import PathName, writing
@@ -23,6 +21,7 @@ from passerby.outputs.formats import open_outputs
 from passerby.outputs.running import run
 from passerby.scene import Scene
 from passerby.tracking import Tracker
+from passerby.tracking.tracker import DEFAULT_INTERVAL
 from passerby.video import Video
 
 log = logging.getLogger(__name__)
@@ -75,8 +74,10 @@ def batch(
     cluster: str | None = None,
     zones: Zones | None = None,
     fps: float | None = None,
+    detector: str | None = None,
+    dpm_model: PathName | None = None,
+    interval: float = DEFAULT_INTERVAL,
     progress: Callable[[str, float, float], None] = lambda *_: None,
-    **tracker_options: Any,
 ) -> BatchSummary:
     """Writes `out_dir`/NAME.jsonl for each recording among the files, folders and patterns in `sources`.
 
@@ -84,11 +85,14 @@ def batch(
         workers: How many recordings to track at a time: by default one for each core, or each cluster worker.
         cluster: A Dask scheduler's address. Its workers must see sources and results at the same paths.
         zones: Of these, only the ignored areas matter to tracking.
-        tracker_options: As for `Tracker`.
+        detector: As for `Tracker`, and so are `dpm_model` and `interval`.
     """
-    tracker_options["ignore"] = zones.ignored() if zones else []
-    if model := tracker_options.get("dpm_model"):
-        tracker_options["dpm_model"] = Path(model).absolute()
+    tracker_options: dict[str, Any] = {
+        "detector": detector,
+        "dpm_model": dpm_model and str(Path(dpm_model).absolute()),
+        "ignore": list(zones.ignore.values()) if zones else [],
+        "interval": float(interval),
+    }
     settings = Settings(Scene.load(scene), fps, tracker_options)
     Tracker(settings.scene, **tracker_options)  # a wrong option is one error, not one for each file
     digest = _digest(scene, settings)
@@ -168,11 +172,7 @@ def _outcomes(
 
 def _digest(scene: PathName, settings: Settings) -> str:
     """Changes with anything but the video that a result depends on."""
-    options = json.dumps(
-        [settings.fps, settings.tracker_options],
-        sort_keys=True,
-        default=lambda value: value.tolist() if isinstance(value, np.ndarray) else str(value),
-    )
+    options = json.dumps([settings.fps, settings.tracker_options])
     return hashlib.sha256(Path(scene).read_bytes() + options.encode()).hexdigest()[:16]
 
 

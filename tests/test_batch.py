@@ -1,0 +1,165 @@
+"""`passerby batch`, on this machine's cores and on a real Dask cluster."""
+
+import dataclasses
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+from broker import wait_for
+from cluster import dask_cluster, multiply_or_die
+
+from passerby import InputError, Scene
+from passerby.fleet import pools
+from passerby.fleet.batch import batch
+
+PASSERBY = Path(sys.executable).with_name("passerby")
+
+
+def passerby(*arguments):
+    return subprocess.run([PASSERBY, *arguments], capture_output=True, text=True)
+
+
+def copies(clip, folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(clip, folder / name)
+    return folder
+
+
+def results(folder):
+    """Every file but the ledger, so that a partial one would show."""
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("[!.]*.*")}
+
+
+@pytest.fixture(scope="module")
+def tracked(short_clip, scene_file, tmp_path_factory):
+    """What `passerby track` writes for the short clip."""
+    out = tmp_path_factory.mktemp("tracked") / "clip.jsonl"
+    assert passerby("track", short_clip, "--scene", scene_file, "--out", out).returncode == 0
+    assert b'"id"' in out.read_bytes()
+    return out.read_bytes()
+
+
+def test_results_equal_those_of_track_and_a_bad_file_stops_nothing(short_clip, scene_file, tracked, tmp_path):
+    recordings = copies(short_clip, tmp_path / "rec", "mon/x.mp4", "tue/x.mp4", "tue/ü y.mkv")
+    (recordings / "mon/bad.mp4").write_text("not a video")
+    command = (
+        "batch",
+        recordings,
+        tmp_path / "absent.mp4",
+        "--scene",
+        scene_file,
+        "--out-dir",
+        tmp_path / "out",
+    )
+
+    first = passerby(*command)
+    assert first.returncode == 1
+    assert "3 tracked (120 frames" in first.stderr
+    failures = [line for line in first.stderr.splitlines() if line.startswith("failed:")]
+    assert sorted("bad.mp4" in line for line in failures) == [False, True]
+    assert "absent.mp4" in "".join(failures)
+    assert results(tmp_path / "out") == dict.fromkeys(
+        ["mon/x.jsonl", "tue/x.jsonl", "tue/ü y.jsonl"], tracked
+    )
+
+    copies(short_clip, tmp_path, "rec/mon/bad.mp4")
+    second = passerby(*command[:2], *command[3:])
+    assert second.returncode == 0
+    assert "1 tracked (40 frames" in second.stderr
+    assert "3 up to date, 0 failed" in second.stderr
+
+
+def test_another_scene_or_setting_means_tracking_again(short_clip, scene_file, tmp_path):
+    scene = shutil.copy(scene_file, tmp_path)
+
+    def tracked_with(scene, **options):
+        return batch([short_clip], scene, tmp_path / "out", **options).tracked
+
+    assert tracked_with(scene) == 1
+    assert tracked_with(scene_file) == 0
+    dataclasses.replace(Scene.load(scene), teacher="another").save(scene)
+    assert tracked_with(scene) == 1
+    assert tracked_with(scene, interval=0.5) == 1
+
+
+def test_a_damaged_file_is_tracked_and_its_loss_reported(short_clip, scene_file, tmp_path, caplog):
+    content = bytearray(short_clip.read_bytes())
+    middle = slice(len(content) * 2 // 3, len(content) * 3 // 4)
+    content[middle] = b"\xff" * len(content[middle])
+    (tmp_path / "hurt.mp4").write_bytes(content)
+    summary = batch([tmp_path / "hurt.mp4"], scene_file, tmp_path / "out")
+    assert (summary.tracked, summary.failures) == (1, [])
+    assert "hurt.mp4" in caplog.text
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_run_leaves_no_worker_and_no_half_result(example_clip, scene_file, tmp_path, number):
+    out = tmp_path / "out"
+    command = [PASSERBY, "batch", example_clip, "--scene", scene_file, "--out-dir", out]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as process:
+        wait_for(lambda: list(out.glob("*.partial")))
+        children = psutil.Process(process.pid).children()
+        (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
+        assert "Traceback" not in process.stderr.read()  # which ends once the workers have let go of it too
+    assert children
+    assert process.returncode
+    assert not list(out.glob("*.jsonl"))
+
+
+def test_a_job_that_kills_its_worker_is_tried_again_and_harms_no_other(tmp_path):
+    once, always = tmp_path / "once", tmp_path / "always"
+    once.touch(), always.touch()
+    finished = list(pools.run_locally(multiply_or_die, 10, [1, always, 2, once, 3], workers=2))
+    assert len(finished) == 5
+    assert dict(finished) == {1: 10, 2: 20, 3: 30, once: "survived", always: None}
+
+
+def test_a_cluster_loses_and_doubles_nothing_when_a_worker_is_killed(
+    short_clip, scene_file, tracked, tmp_path
+):
+    names = [f"{day}/{hour}" for day in ("mon", "tue") for hour in range(6)]
+    recordings, out = (
+        copies(short_clip, tmp_path / "rec", *(f"{name}.mp4" for name in names)),
+        tmp_path / "out",
+    )
+    (recordings / "bad.mp4").touch()
+    with dask_cluster(tmp_path, 2, "--no-nanny") as (address, workers):
+        command = [PASSERBY, "batch", "rec", "--scene", scene_file, "--out-dir", "out", "--cluster", address]
+        with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+
+            def writing():
+                for worker in map(psutil.Process, (each.pid for each in workers)):
+                    if any(file.path.endswith(".partial") for file in worker.open_files()):
+                        return worker
+
+            wait_for(writing).kill()
+            messages = process.stderr.read()
+    assert process.returncode == 1
+    assert "12 tracked (480 frames" in messages
+    assert "1 failed" in messages
+    assert results(out) == {f"{name}.jsonl": tracked for name in names}
+    assert batch([recordings], scene_file, out).up_to_date == 12
+
+
+def test_on_a_cluster_only_the_job_that_kills_workers_is_given_up(tmp_path, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
+    (always := tmp_path / "always").touch()
+    with dask_cluster(tmp_path, 3, "--no-nanny") as (address, _):
+        finished = list(pools.run_on_cluster(multiply_or_die, 10, [always, *range(8)], address, None))
+    assert len(finished) == 9
+    assert dict(finished) == {always: None} | {job: 10 * job for job in range(8)}
+
+
+def test_no_scheduler_is_one_plain_error(short_clip, scene_file, tmp_path, monkeypatch):
+    monkeypatch.setattr(pools, "CONNECT_SECONDS", 0.5)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match="No Dask scheduler answers"):
+            batch([short_clip], scene_file, tmp_path, cluster=f"127.0.0.1:{deaf.getsockname()[1]}")

@@ -1,0 +1,282 @@
+"""`passerby watch`, with a real RTSP server and a real MQTT broker."""
+
+import json
+import os
+import pty
+import re
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager, suppress
+from datetime import date, timedelta
+from pathlib import Path
+
+import psutil
+import pytest
+from broker import Broker, Subscriber, needs_mosquitto, wait_for
+from streams import PASSWORD, RtspServer, needs_mediamtx
+
+from passerby import OutputError, SceneError, Zones
+from passerby.analytics import Counter, read_tracks
+from passerby.fleet.site import Site
+from passerby.fleet.watch import watch
+
+pytestmark = needs_mediamtx
+
+WATCH = [Path(sys.executable).with_name("passerby"), "watch", "cameras.toml"]
+ZONES = """
+lines.middle.points = [[200, 0], [200, 288]]
+zones.east.points = [[200, 0], [384, 0], [384, 288], [200, 288]]
+"""
+
+
+@pytest.fixture(scope="module")
+def server(example_clip, tmp_path_factory):
+    """The example clip at half its size and twice its speed, so that little is computed and much happens."""
+    clip = tmp_path_factory.mktemp("camera") / "loop.mp4"
+    encoding = "-vf scale=384:288,setpts=PTS/2 -r 14 -g 7 -bf 0 -preset ultrafast"
+    subprocess.run(["ffmpeg", "-v", "error", "-i", example_clip, *encoding.split(), clip], check=True)
+    with RtspServer(clip) as running:
+        yield running
+
+
+@pytest.fixture
+def write_site(server, scene_file, tmp_path, monkeypatch):
+    """Writes cameras.toml in the current folder. Each camera is given as what differs from a sound one."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CAMERA_PASSWORD", PASSWORD)
+    Path("zones.toml").write_text(ZONES)
+    url = server.url.replace(PASSWORD, "${CAMERA_PASSWORD}")
+
+    def write(settings="", **cameras):
+        for name, differences in cameras.items():
+            keys = {"url": url, "scene": str(scene_file), "zones": "zones.toml"} | differences
+            settings += f"\n[cameras.{name}]\n"
+            settings += "".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items() if value)
+        Path("cameras.toml").write_text(settings)
+
+    return write
+
+
+@contextmanager
+def command(**options):
+    """The command, which must end well when it is asked to, and leave no process behind."""
+    with (
+        Path("messages.txt").open("a") as messages,
+        subprocess.Popen(WATCH, **{"stderr": messages, "process_group": 0, **options}) as process,
+    ):
+        try:
+            yield process
+        finally:
+            children = psutil.Process(process.pid).children()
+            os.killpg(process.pid, signal.SIGTERM)
+        assert process.wait() == 0
+    wait_for(lambda: not any(map(is_alive, children)))
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+class Watching:
+    """The library's `watch` on a thread, with each camera's status and every state it has been in."""
+
+    def __enter__(self):
+        self.now, self.states, self._stop = {}, {}, threading.Event()
+        self._thread = threading.Thread(target=watch, args=(Site.load("cameras.toml"), self._stop, self._see))
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self._stop.set()
+        self._thread.join()
+
+    def _see(self, statuses):
+        self.now = dict(statuses)
+        for name, status in statuses.items():
+            self.states.setdefault(name, set()).add(status.state)
+
+    def until(self, name, state, seconds=90):
+        wait_for(lambda: name in self.now and self.now[name].state == state, seconds)
+
+    def until_tracking(self, *names):
+        for name in names:
+            wait_for(lambda name=name: name in self.now and self.now[name].people)
+
+
+def process_of(camera):
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+            if any(
+                Path(file.path).parent == Path("results", camera).resolve() for file in child.open_files()
+            ):
+                return child
+    return None
+
+
+def tracks(camera):
+    return [
+        people for path in sorted(Path("results", camera).glob("*.jsonl")) for people in read_tracks(path)
+    ]
+
+
+def saved_totals(camera):
+    return json.loads(Path("results", camera, "state.json").read_text())["lines"]["middle"]
+
+
+@needs_mosquitto
+def test_a_site_through_restarts_of_its_broker_and_itself(write_site, server, tmp_path):
+    def crossings(subscriber):
+        return [json.loads(event) for event in subscriber.all("passerby/door/lines/middle/event")]
+
+    def published_totals(subscriber):
+        return {way: int(subscriber.last(f"passerby/door/lines/middle/{way}") or -1) for way in ("in", "out")}
+
+    with Broker(tmp_path) as broker:
+        refused = {"url": server.url.replace(PASSWORD, "wrong-password")}
+        write_site(f'workers = 1\n[mqtt]\nhost = "127.0.0.1"\nport = {broker.port}', door={}, yard=refused)
+        with command():
+            with Subscriber(broker) as subscriber:
+                wait_for(lambda: crossings(subscriber) and subscriber.last("passerby/door/zones/east/event"))
+                assert set(crossings(subscriber)[0]) == {"event_type", "direction", "id", "clock"}
+            broker.kill()
+            with Subscriber(broker.start()) as subscriber:
+                subscriber.expect("passerby/status", "online")
+                subscriber.expect("passerby/door/status", "online")
+                subscriber.expect("passerby/yard/status", "offline")
+                wait_for(lambda: subscriber.last("homeassistant/device/passerby_door/config"))
+                wait_for(lambda: int(subscriber.last("passerby/door/zones/east/occupancy") or 0))
+        first, frames = saved_totals("door"), len(tracks("door"))
+
+        with Subscriber(broker) as subscriber:
+            subscriber.expect("passerby/status", "offline")
+            wait_for(lambda: published_totals(subscriber) == first)
+            with command():
+                wait_for(lambda: crossings(subscriber))
+            subscriber.expect("passerby/status", "offline")
+            assert subscriber.last("passerby/door/status") == "offline"
+            ways = [event["direction"] for event in crossings(subscriber)]
+            totals = {way: first[way] + ways.count(way) for way in first}
+            assert published_totals(subscriber) == saved_totals("door") == totals
+
+    written = tracks("door")
+    before, after = (
+        {id for people in run for id in people.ids} for run in (written[:frames], written[frames:])
+    )
+    assert before.isdisjoint(after)
+    assert crossings(subscriber)[0]["id"] in after
+    assert written[frames].gap > 0
+    counter = Counter(Zones.load("zones.toml"))
+    for people in written:
+        counter.update(people)
+    assert counter.totals()["lines"]["middle"] == totals
+    messages = Path("messages.txt").read_text()
+    assert "door: running" in messages
+    assert "password is wrong" in messages
+    assert not re.search("s3cr|wrong-password|Traceback", messages)
+
+
+def test_a_worker_that_dies_or_freezes_is_replaced_and_the_others_go_on(write_site):
+    write_site("hang_seconds = 4", door={}, yard={})
+    with Watching() as site:
+        site.until_tracking("door", "yard")
+        bystander = process_of("yard")
+        for fault in psutil.Process.kill, psutil.Process.suspend:
+            victim = process_of("door")
+            fault(victim)
+            site.until("door", "failed")
+            site.until_tracking("door")
+            assert not is_alive(victim)
+        assert process_of("yard") == bystander
+    assert "failed" not in site.states["yard"]
+    times = [people.time for people in tracks("door")]
+    assert times == sorted(set(times))
+
+
+def test_a_camera_that_hangs_is_moved_away_from_the_others(write_site):
+    write_site("workers = 1\nhang_seconds = 4", door={}, yard={})
+    Path("results/door").mkdir(parents=True)
+    os.mkfifo(tar_pit := Path(f"results/door/{date.today()}.counts.json"))  # reading it never returns
+    with Watching() as site:
+        wait_for(lambda: "hung" in site.states.get("door", ()))
+        tar_pit.unlink()
+        site.until("door", "failed")
+        site.until_tracking("door", "yard")
+        assert process_of("door") != process_of("yard")
+    assert "failed" not in site.states["yard"]
+
+
+def test_cameras_whose_process_keeps_crashing_are_parted(write_site):
+    write_site("workers = 1", door={}, yard={})
+    with Watching() as site:
+        for _ in range(2):
+            site.until_tracking("door", "yard")
+            assert process_of("door") == process_of("yard")
+            process_of("door").kill()
+            site.until("door", "failed")
+        site.until_tracking("door", "yard")
+        assert process_of("door") != process_of("yard")
+
+
+def test_a_camera_that_cannot_write_is_tried_again_and_old_files_go(write_site):
+    write_site("workers = 1\nkeep_days = 2", door={}, yard={})
+    (obstacle := Path(f"results/door/{date.today()}.jsonl")).mkdir(parents=True)
+    days = {f"{day}.jsonl": str(day) for day in (date.today() - timedelta(age) for age in (1, 3))}
+    Path("results/door/state.json").write_text(json.dumps({"files": days}))
+    recent, old = (Path("results/door", name) for name in days)
+    recent.touch(), old.touch()
+    with Watching() as site:
+        site.until("door", "failed")
+        assert obstacle.name in site.now["door"].detail
+        site.until_tracking("yard")
+        obstacle.rmdir()
+        site.until_tracking("door")
+    assert "failed" not in site.states["yard"]
+    assert (recent.exists(), old.exists()) == (True, False)
+
+
+def test_a_camera_with_no_scene_is_learned_first_and_one_that_is_off_does_not_block_it(write_site, server):
+    off = {"scene": None, "url": server.url.replace("/door", "/idle")}
+    write_site("workers = 1\n[learning]\neffort = 0.05", cellar=off, door={"scene": None}, yard={})
+    with Watching() as site:
+        site.until("door", "learning")
+        site.until_tracking("yard")
+        worker = process_of("yard")
+        wait_for(lambda: any(child.nice() == 19 for child in psutil.Process().children()))
+        site.until("door", "running", seconds=1800)
+        assert wait_for(lambda: process_of("door")) == worker
+    assert Path("results/door/door.scene").exists()
+    assert "failed" in site.states["cellar"]
+    assert "failed" not in site.states["yard"]
+
+
+def test_the_terminal_shows_each_cameras_figures(write_site):
+    write_site(door={})
+    screen, terminal = pty.openpty()
+    shown = ""
+    with command(stderr=terminal):
+        while not re.search(r"door +running +[1-9]\d*\.\d +\d\.\d\d s +[1-9]", shown):
+            shown += re.sub(r"\x1b\[[\d;?]*\w", "", os.read(screen, 4096).decode())
+    os.close(screen), os.close(terminal)
+    assert re.search(r"camera +state +fps +lag +people", shown)
+
+
+def test_a_second_run_is_refused_and_killing_the_first_leaves_no_worker(write_site):
+    write_site(door={})
+    with subprocess.Popen(WATCH, stderr=subprocess.DEVNULL) as first:
+        try:
+            worker = wait_for(lambda: process_of("door"))
+            with pytest.raises(OutputError, match="another run"):
+                watch(Site.load("cameras.toml"), threading.Event())
+        finally:
+            first.kill()
+    wait_for(lambda: not is_alive(worker))
+
+
+def test_a_damaged_scene_is_an_error_at_the_start(write_site):
+    write_site(door={"scene": "zones.toml"})
+    with pytest.raises(SceneError, match=r"zones\.toml"):
+        watch(Site.load("cameras.toml"), threading.Event())
