@@ -67,11 +67,9 @@ class Counter:
     def __init__(
         self, zones: Zones, every: str | float | None = None, totals: Mapping[str, Any] | None = None
     ) -> None:
-        self.zones = zones
+        self._drawn = zones
+        self._place(zones)
         self._timeline = Timeline(every)
-        self._lines = [(name, Outline(points, closed=False)) for name, points in zones.lines.items()]
-        self._areas = [(name, Outline(points, closed=True)) for name, points in zones.zones.items()]
-        self._ignored = [Outline(points, closed=True) for points in zones.ignore.values()]
         lines, visits = ((totals or {}).get(kind, {}) for kind in ("lines", "zones"))
         self._crossings = {
             name: {way: int(lines.get(name, {}).get(way, 0)) for way in ("in", "out")} for name in zones.lines
@@ -85,6 +83,7 @@ class Counter:
         self._events: list[Event] = []
         self._latest = Record(0, 0.0, [])
         self._running = False
+        self._size: tuple[int, int] | None = None
         self._frame_length = 0.0
         self._next_sweep = -math.inf
 
@@ -96,20 +95,23 @@ class Counter:
         record = to_record(people) if isinstance(people, People) else people
         time, latest = record.time, self._latest
         self._events = self.finish() if time < latest.time or record.frame < latest.frame else []
+        if record.size and record.size != self._size:
+            self._events = self._events + self.finish()
+            self._size = record.size
+            self._place(self._drawn.fitted(record.size))
         if self._running:
             self._frame_length = max(time - latest.time - record.gap, 0.0)
             if time >= self._next_sweep or record.gap:
                 self._sweep(record)
         elif not self._timeline.intervals:
-            if record.size:
-                self.zones.warn_if_outside(record.size)
             self._timeline.begin(record.clock, time - record.gap)
         tally = self._timeline.advance(record.clock, self._frame_length, record.gap)
         self._latest, self._running = record, True
 
         walkers, in_view = self._walkers, 0
         for sighting in record.people:
-            at = complex(*sighting.feet)
+            x, y = sighting.feet
+            at = x + y * 1j
             walker = walkers.get(sighting.id)
             if walker is None:
                 walker = _Walker(sighting.id, at, time, len(self._lines), len(self._areas))
@@ -164,12 +166,20 @@ class Counter:
         """Everything counted so far, as in `counts.json`. Dwell times are of the visits that have ended."""
         return summarise(self._timeline, self.totals(), self._dwells)
 
+    def _place(self, zones: Zones) -> None:
+        self.zones = zones
+        self._lines = [(name, Outline(points, closed=False)) for name, points in zones.lines.items()]
+        self._areas = [(name, Outline(points, closed=True)) for name, points in zones.zones.items()]
+        self._ignored = [Outline(points, closed=True) for points in zones.ignore.values()]
+
     def _judge(self, walker: _Walker, at: complex, sighting: Sighting) -> None:
         walked, dues = walker.walked, walker.dues
         before = at if walker.ignored else walker.at
         if walked >= dues[-1]:
-            walker.ignored = any(area.contains(at) for area in self._ignored)
-            dues[-1] = walked + min((area.distance(at) for area in self._ignored), default=math.inf)
+            walker.ignored, dues[-1] = False, math.inf
+            for area in self._ignored:
+                walker.ignored |= area.contains(at)
+                dues[-1] = min(dues[-1], walked + area.distance(at))
         if walker.ignored:
             walker.due = dues[-1]
             return
@@ -232,10 +242,9 @@ class Counter:
         """Ends the visits of those who are gone. However slow the frames, nobody in the last one is."""
         self._next_sweep = record.time + _SWEEP
         now = self._latest.time + record.gap
-        for walker in [each for each in self._walkers.values() if now - each.seen > HIDDEN]:
-            for number, (name, visitors) in enumerate(self._visitors.items(), len(self._lines)):
-                if walker in visitors:
-                    self._leave(name, walker, walker.seen, record)
-                    walker.due = walker.dues[number] = 0.0
-            if now - walker.seen > FORGOTTEN:
-                del self._walkers[walker.id]
+        for number, (name, visitors) in enumerate(self._visitors.items(), len(self._lines)):
+            for walker in [each for each in visitors if now - each.seen > HIDDEN]:
+                self._leave(name, walker, walker.seen, record)
+                walker.due = walker.dues[number] = 0.0
+        for walker in [each for each in self._walkers.values() if now - each.seen > FORGOTTEN]:
+            del self._walkers[walker.id]

@@ -60,10 +60,12 @@ def replay(
     progress: Callable[[str, float, float], None] | None = None,
 ) -> None:
     """Gives every saved frame to `listener`. Each file is a run of its own, since ids start again in each."""
-    files = tracks_files(path)
+    files, record = tracks_files(path), None
     for done, file in enumerate(files, 1):
         for record in read_records(file, fps, scene):
             listener.update(record)
         listener.finish()
         if progress and len(files) > 1:
             progress("Counting", done, len(files))
+    if record is None:
+        log.warning("There are no frames in %s.", path)

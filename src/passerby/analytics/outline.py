@@ -2,11 +2,10 @@
 
 from itertools import pairwise
 
-from passerby.analytics.zones import FARTHEST, Points
+from passerby.analytics.zones import Points
 
 # Shapes are moved by this much, so that feet on whole pixels never land exactly on an edge or a corner.
 _NUDGE = -1.414213e-5 - 0.314159e-5j
-_OUTSIDE = complex(-2 * FARTHEST, -1.732 * FARTHEST)
 
 
 class Outline:
@@ -19,6 +18,10 @@ class Outline:
         # (point - start) * turn lays an edge along the real axis from 0 to length, its right side positive.
         self._edges = [
             (start, abs(end - start) / (end - start), abs(end - start)) for start, end in pairwise(corners)
+        ]
+        rising = [sorted(edge, key=lambda end: end.imag) for edge in pairwise(corners)]
+        self._slopes = [
+            (a.imag, b.imag, a.real, (b - a).real / (b - a).imag) for a, b in rising if a.imag < b.imag
         ]
 
     def crossings(self, before: complex, after: complex) -> int:
@@ -33,7 +36,12 @@ class Outline:
         return net
 
     def contains(self, point: complex) -> bool:
-        return self.crossings(_OUTSIDE, point) % 2 == 1
+        """By the even-odd rule, like `polygons.inside`, which takes ten times as long over one point."""
+        x, y, inside = point.real, point.imag, False
+        for low, high, x_at_low, slope in self._slopes:
+            if low <= y < high and x < x_at_low + (y - low) * slope:
+                inside = not inside
+        return inside
 
     def distance(self, point: complex) -> float:
         nearest = float("inf")

@@ -2,19 +2,26 @@
 
 import math
 from datetime import datetime
+from typing import Annotated
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from passerby.people import People
 
-Point = tuple[float, float]
+LATEST_TIME = 1e10  # seconds
+
+Pixels = Annotated[float, Meta(ge=-1e9, le=1e9)]
+Seconds = Annotated[float, Meta(ge=0, le=LATEST_TIME)]
+Number = Annotated[int, Meta(ge=0, le=2**62)]
+Side = Annotated[int, Meta(ge=1, le=2**20)]
+Point = tuple[Pixels, Pixels]
 
 
 class Sighting(Struct, gc=False):
     """One row of `People`."""
 
-    id: int
+    id: Number
     xyxy: tuple[float, float, float, float]
     corners: tuple[Point, Point, Point, Point]
     feet: Point
@@ -29,12 +36,12 @@ class Sighting(Struct, gc=False):
 class Record(Struct, gc=False):
     """`People`, as a list. The first line of a run also has the picture's size and the format's version."""
 
-    frame: int
-    time: float
+    frame: Number
+    time: Seconds
     people: list[Sighting]
     clock: datetime | None = None
-    gap: float = 0.0
-    size: tuple[int, int] | None = None
+    gap: Seconds = 0.0
+    size: tuple[Side, Side] | None = None
     version: int = 1
 
 

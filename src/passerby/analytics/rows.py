@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from passerby import boxes, tables
-from passerby.analytics.records import Record, Sighting
+from passerby.analytics.records import LATEST_TIME, Record, Sighting
 from passerby.boxes import Array
 from passerby.ellipses import oriented
 from passerby.errors import InputError
@@ -43,31 +43,29 @@ def _csv_frames(path: Path) -> Iterator[Record]:
             f"there is no column named {missing[0]!r}. This should be a .csv that `track` wrote; "
             "name MOTChallenge rows .txt."
         )
-    record, ids = None, set[int]()
+    record, clock_column = None, header.cells.index("clock")
     while block := list(islice(lines, _BLOCK)):
         values = _csv_values(block, header)
         _check_ids(values[:, 3], [number for number, _ in block], header)
-        nobody = np.isnan(values[:, 3])
-        sightings = _sightings(np.nan_to_num(values[:, 3:]))
         for start, end in _runs(values[:, :2]):
             frame, time, gap = values[start, :3].tolist()
             if record is None or (frame, time) != (record.frame, record.time):
                 if record and frame <= record.frame:
                     raise _row(block[start], header).error("the rows are out of order. Sort them by frame.")
+                if not (0 <= time <= LATEST_TIME and 0 <= gap <= LATEST_TIME):
+                    raise _row(block[start], header).error("time and gap should be seconds of the video.")
                 if record:
                     yield record
-                record, ids = Record(int(frame), time, [], _clock(block[start], header), gap), set()
-            if not nobody[start]:
-                record.people += sightings[start:end]
-                ids.update(values[start:end, 3].tolist())
-                if len(ids) < len(record.people):
-                    raise _row(block[start], header).error(f"frame {record.frame} has an id twice.")
+                record = Record(int(frame), time, [], _clock(block[start], clock_column, header), gap)
+            record.people += _sightings(values[start:end, 3:])
+            if len({each.id for each in record.people}) < len(record.people):
+                raise _row(block[start], header).error(f"frame {record.frame} has an id twice.")
     if record:
         yield record
 
 
 def _csv_values(block: list[tuple[int, str]], header: tables.Row) -> Array:
-    """(n, 19): frame, time, gap and the `_PERSON` columns, which are NaN in a row that only marks a gap."""
+    """(n, 19): frame, time, gap and the `_PERSON` columns, with a NaN id in a row that only marks a gap."""
     names = ("frame", "time", "gap", *_PERSON)
     columns = [header.cells.index(name) for name in names]
     texts = [text for _, text in block]
@@ -90,13 +88,15 @@ def _row(line: tuple[int, str], header: tables.Row) -> tables.Row:
     return header._replace(line=line[0], cells=tables.split(line[1], header.delimiter))
 
 
-def _clock(line: tuple[int, str], header: tables.Row) -> datetime | None:
-    row, column = _row(line, header), header.cells.index("clock")
-    text = "".join(row.cells[column : column + 1])
+def _clock(line: tuple[int, str], column: int, header: tables.Row) -> datetime | None:
+    cells = line[1].split(header.delimiter) if '"' not in line[1] else _row(line, header).cells
+    text = "".join(cells[column : column + 1]).strip()
     try:
         return datetime.fromisoformat(text) if text else None
     except ValueError:
-        raise row.error(f"clock should look like 2026-03-14T09:30:00+01:00, not {text[:40]!r}.") from None
+        raise _row(line, header).error(
+            f"clock should look like 2026-03-14T09:30:00+01:00, not {text[:40]!r}."
+        ) from None
 
 
 def _mot_frames(path: Path, fps: float, scene: Scene | None) -> Iterator[Record]:
@@ -114,9 +114,9 @@ def _mot_frames(path: Path, fps: float, scene: Scene | None) -> Iterator[Record]
         up = scene.geometry.up_at(centres) if scene else np.tile((0.0, -1.0), (len(rows), 1))
         people = oriented(table[:, 1:5], up)
         table[:, 5:13], table[:, 13:15] = boxes.corners(people).reshape(-1, 8), boxes.feet(people)
-        sightings, frames = _sightings(table), (rows[:, 0] - 1).astype(int).tolist()
+        frames = (rows[:, 0] - 1).astype(int).tolist()
         for start, end in _runs(rows[:, :1]):
-            yield Record(frames[start], frames[start] / fps, sightings[start:end])
+            yield Record(frames[start], frames[start] / fps, _sightings(table[start:end]))
 
 
 def _whole_frames(path: Path) -> Iterator[Array]:
@@ -160,10 +160,11 @@ def _check_ids(ids: Array, lines: ArrayLike, place: tables.Row) -> None:
 
 
 def _sightings(table: Array) -> list[Sighting]:
-    """From rows of the `_PERSON` columns."""
+    """From rows of the `_PERSON` columns. A whole block's at once would keep the garbage collector busy."""
     return [
         Sighting(int(id), (left, top, right, bottom), ((x1, y1), (x2, y2), (x3, y3), (x4, y4)), (x, y), score)
         for id, left, top, right, bottom, x1, y1, x2, y2, x3, y3, x4, y4, x, y, score in table.tolist()
+        if id >= 0
     ]
 
 

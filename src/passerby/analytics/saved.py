@@ -2,6 +2,7 @@
 
 import codecs
 import logging
+import math
 import re
 from collections.abc import Iterator
 from os import PathLike
@@ -74,11 +75,10 @@ def tracks_files(path: Path) -> list[Path]:
     }
     clocks = {file: first.clock.timestamp() for file, first in firsts.items() if first.clock}
     if clocks and (timeless := firsts.keys() - clocks.keys()):
-        raise InputError(
-            f"{min(clocks)} has clock times and {min(timeless)} has none, so they cannot be put in order. "
-            "Count them separately."
-        )
-    return sorted(firsts, key=lambda file: clocks.get(file, 0))
+        log.warning("%s has no clock times, so the files are counted end to end without any.", min(timeless))
+    return sorted(
+        firsts, key=lambda file: clocks.get(file, -math.inf)
+    )  # the first decides whether clocks are used
 
 
 def _natural(path: Path) -> str:
@@ -86,8 +86,14 @@ def _natural(path: Path) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))
 
 
+def _is_cut_off(line: bytes, error: Exception) -> bool:
+    """A killed run leaves half a line, and a power cut may leave zeros."""
+    unended = line[:1] in b"{\0" and not line.endswith(b"\n") and b"\r" not in line
+    return unended and not isinstance(error, msgspec.ValidationError)
+
+
 def _json_records(path: Path) -> Iterator[Record]:
-    decode = msgspec.json.Decoder(Record).decode
+    decode = msgspec.json.Decoder(Record, strict=False).decode
     try:
         with path.open("rb", buffering=1 << 18) as file:
             for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), b""), 1):
@@ -100,7 +106,7 @@ def _json_records(path: Path) -> Iterator[Record]:
                         raise InputError(
                             f"{path}, line {number}: it is over {LONGEST_LINE >> 20} MB long."
                         ) from None
-                    if line.startswith(b"{") and not line.endswith(b"\n") and "truncated" in str(error):
+                    if _is_cut_off(line, error):
                         log.warning("%s is cut off in line %d, which was left out.", path, number)
                         return
                     raise InputError(

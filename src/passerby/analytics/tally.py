@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 @dataclass(slots=True)
 class Presence:
-    """Who was in a zone, or in the whole view. A visit counts where it starts, and its dwell where it ends."""
+    """Who was in a zone, or in the whole view. A visit counts as it starts, and its dwell as it ends."""
 
     visits: int = 0
     peak: int = 0

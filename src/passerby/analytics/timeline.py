@@ -40,7 +40,7 @@ def parse_every(every: str | float) -> float:
 
 @dataclass(slots=True)
 class Interval:
-    """From `start` to `end`, in seconds since 1970 or since the first frame, each with its offset from UTC."""
+    """In seconds since 1970 or since the video's start. Each end has its own offset from UTC."""
 
     start: float
     start_offset: float

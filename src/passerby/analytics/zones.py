@@ -32,13 +32,19 @@ class Zones:
         lines: Walk one on the screen from its first point to its last: "in" is to your right. It may bend.
         zones: Polygons whose visitors are counted and timed.
         ignore: Polygons in which nobody counts.
+        size: The width and height of the picture they were drawn on, if that may not be the video's.
     """
 
     lines: Mapping[str, Points] = field(default_factory=dict)
     zones: Mapping[str, Points] = field(default_factory=dict)
     ignore: Mapping[str, Points] = field(default_factory=dict)
+    size: tuple[int, int] | None = None
 
     def __post_init__(self) -> None:
+        if self.size is not None:
+            if not _is_point(self.size) or min(self.size) < 2:
+                raise InputError("size must be the picture's [width, height] in pixels.")
+            object.__setattr__(self, "size", tuple(self.size))
         if len(self.lines) + len(self.zones) + len(self.ignore) > MOST_SHAPES:
             raise InputError(f"there are more than {MOST_SHAPES} lines, zones and ignored areas.")
         for kind in KINDS:
@@ -48,7 +54,22 @@ class Zones:
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Zones":
         """Reads a zones file. A mistake in it raises `InputError` with its key."""
-        return load_toml(path, lambda tables: cls(**{kind: _shapes(kind, tables[kind]) for kind in tables}))
+
+        def build(document: dict[str, Any]) -> "Zones":
+            size = document.pop("size", None)
+            return cls(**{kind: _shapes(kind, tables) for kind, tables in document.items()}, size=size)
+
+        return load_toml(path, build)
+
+    def fitted(self, size: tuple[int, int]) -> "Zones":
+        """The shapes scaled to a picture of `size`, such as the same camera's larger stream."""
+        zoom = np.divide(size, self.size or size)
+        shapes = {
+            kind: {name: points * zoom for name, points in getattr(self, kind).items()} for kind in KINDS
+        }
+        zones = Zones(**shapes, size=size) if (zoom != 1).any() else self
+        zones.warn_if_outside(size)
+        return zones
 
     def ignored(self) -> list[Array]:
         """The ignored areas as `Tracker` takes them."""

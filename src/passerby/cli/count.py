@@ -75,12 +75,12 @@ def print_counts(summary: "Summary") -> None:
     if intervals := summary.get("intervals"):
         heads = [f"{name} {way}" for name in summary["lines"] for way in ("in", "out")]
         heads += [f"{name} visits" for name in summary["zones"]]
-        _print_table(["From", "Video", "People", *heads], [_interval_row(each) for each in intervals])
-    _print_table(
+        print_table(["From", "Video", "Tracks", *heads], [_interval_row(each) for each in intervals])
+    print_table(
         ["Line", "In", "Out"], [[name, line["in"], line["out"]] for name, line in summary["lines"].items()]
     )
     keys = ("visits", "mean_occupancy", "peak_occupancy")
-    _print_table(
+    print_table(
         ["Zone", "Visits", "Mean inside", "Most inside", "Median dwell", "Longest"],
         [
             [name, *(zone[key] for key in keys), _seconds(zone["median_dwell"]), _seconds(zone["max_dwell"])]
@@ -108,7 +108,7 @@ def _seconds(seconds: float | None) -> str | None:
     return None if seconds is None else f"{seconds:.1f} s"
 
 
-def _print_table(heads: list[str], rows: list[list[object]]) -> None:
+def print_table(heads: list[str], rows: list[list[object]]) -> None:
     """Not a Rich table, which wraps to the terminal and takes a minute over a year of intervals."""
     if not rows:
         return

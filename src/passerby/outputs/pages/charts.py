@@ -18,7 +18,7 @@ _TICK_STEPS += (*(n * HOUR for n in (1, 2, 3, 4, 6, 12)), DAY, 2 * DAY, 7 * DAY)
 
 @dataclass(frozen=True)
 class Axis:
-    """What the bars stand for: a name for each, the labels under them, and which have no data."""
+    """What the bars stand for: a name for each, the labels under them, and which lack video."""
 
     names: Sequence[str]
     ticks: Sequence[Label]
@@ -101,7 +101,7 @@ def _elapsed(time: timedelta, *, hours: bool) -> str:
 
 def _round_step(least: float) -> int:
     power = 10 ** max(math.floor(math.log10(least or 1)), 0)
-    return next(n * power for n in (1, 2, 5, 10) if n * power >= least)
+    return next(n * power for n in (1, 2, 4, 5, 10) if n * power >= least)
 
 
 def _values_at(series: Mapping[str, Sequence[float | None]], index: int) -> str:

@@ -18,6 +18,7 @@ from passerby.people import People
 from passerby.scene import Scene
 
 _MOST_TABLE_ROWS = 1000
+_NOTABLE_LOSS = 0.05  # of an interval; with more, its bars are marked as incomplete
 _HEAT_CEILING = 99.5  # percentile of the visited places; one receptionist must not outshine every path
 
 
@@ -50,7 +51,7 @@ class Report:
                 self.counter.in_view(), since - people.gap if people.gap < since < math.inf else STEP
             )
             self._looked = people.time
-            self._size = self._size or (people.size if isinstance(people, Record) else None)
+            self._size = getattr(people, "size", None) or self._size
 
     def finish(self) -> None:
         """Ends the run. Another may follow, whose ids are other people."""
@@ -61,7 +62,7 @@ class Report:
         """Ends the run and makes the page. `size` is the video's, if it may differ from the scene's."""
         self.finish()
         summary, zones = self.counter.summary(), self.counter.zones
-        size = size or self._size or (self._scene.size if self._scene else self._extent())
+        size = size or self._size or zones.size or (self._scene.size if self._scene else self._extent())
         heat = self._traffic.heat(size)
         return render(
             "report.html",
@@ -98,7 +99,7 @@ def _period(summary: Summary) -> str | None:
 def _charts(summary: Summary) -> dict[str, Any]:
     if not (intervals := summary["intervals"]):
         return {"axis": None}
-    missing = [each["view"]["visits"] is None for each in intervals]
+    missing = [each["missing"] > _NOTABLE_LOSS * summary["every"] for each in intervals]
     axis = time_axis([each["start"] for each in intervals], summary["every"], missing)
 
     def occupancy(periods: list[Summary]) -> Chart:
@@ -135,9 +136,9 @@ def _dwell_chart(histogram: list[Summary]) -> Chart:
 
 
 def _coloured(heat: Array) -> Array:
-    level = np.sqrt(np.minimum(heat / np.percentile(heat[heat > heat.max() / 1000], _HEAT_CEILING), 1))
+    level = np.minimum(heat / np.percentile(heat[heat > heat.max() / 1000], _HEAT_CEILING), 1) ** 0.6
     colours = cv2.applyColorMap((60 + 190 * level).astype(np.uint8), cv2.COLORMAP_INFERNO)
-    return np.dstack([colours, (225 * np.clip(level * 3 - 0.15, 0, 1)).astype(np.uint8)])
+    return np.dstack([colours, (210 * np.clip(level * 4 - 0.1, 0, 1)).astype(np.uint8)])
 
 
 def _path(points: list[complex]) -> dict[str, str]:

@@ -23,6 +23,7 @@ _FIGURE_GRID = 24  # candidate places along the longer side
 
 def scene_page(scene: Scene, zones: Zones | None = None, *, title: str = "") -> str:
     """One HTML page that needs no network. Its editor starts with `zones`."""
+    zones = (zones or Zones()).fitted(scene.size)
     places = _grid(scene.size, _MAP_SIDE)
     labels = look_up(scene.regions.labels, places, scene.size)
     empty = look_up(scene.regions.empty, places, scene.size).astype(bool)
@@ -56,7 +57,7 @@ def scene_page(scene: Scene, zones: Zones | None = None, *, title: str = "") -> 
         background=photo_uri(scene.background),
         figures=_figures(scene),
         region_map=overlay_uri(
-            sum(_tint(walked & (labels == n), c, 60) for n, c in enumerate(REGION_COLOURS))
+            np.max([_tint(walked & (labels == n), c, 45) for n, c in enumerate(REGION_COLOURS)], axis=0)
         ),
         empty_map=overlay_uri(_tint(empty, "#0b1220", 120, edge=False)),
         small_map=overlay_uri(_tint(small, "#ef4444", 80)),
@@ -65,7 +66,7 @@ def scene_page(scene: Scene, zones: Zones | None = None, *, title: str = "") -> 
             "shapes": [
                 {"kind": kind, "name": name, "points": points}
                 for kind in KINDS
-                for name, points in getattr(zones or Zones(), kind).items()
+                for name, points in getattr(zones, kind).items()
             ],
         },
     )
@@ -98,7 +99,7 @@ def _figures(scene: Scene) -> list[dict[str, Any]]:
     room[:, boxes.SIZE] = np.maximum(room[:, boxes.SIZE] * (2.4, 1.15), max(scene.size) / 13)
     clash = boxes.intersections(room, room) > 0
     centres = people[:, boxes.CENTRE]
-    free = ((centres > 0) & (centres < scene.size)).all(axis=1)
+    free: Array = np.asarray(((centres > 0) & (centres < scene.size)).all(axis=1))
     figures = []
     for index in np.lexsort((-feet[:, 1], empty)):
         if free[index]:

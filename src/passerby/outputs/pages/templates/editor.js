@@ -5,6 +5,7 @@ const stage = $("#stage");
 const start = JSON.parse($("#start").textContent);
 const NOUNS = { lines: "line", zones: "zone", ignore: "ignored" };
 const REACH = 14; // screen pixels within which a finger means a point
+const DOUBLE_CLICK = 400; // milliseconds
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 let shapes = start.shapes;
@@ -12,6 +13,7 @@ let chosen = null; // the shape that has handles
 let draft = null; // the shape being drawn
 let cursor = null; // where its next point would go
 let drag = null;
+let pressed = {}; // the last press on the picture
 let saved = toml();
 const history = [JSON.stringify(shapes)];
 
@@ -19,10 +21,10 @@ const history = [JSON.stringify(shapes)];
 
 function toml() {
   const tables = Object.keys(NOUNS).flatMap(kind => shapes.filter(shape => shape.kind === kind));
-  return tables.map(({ kind, name, points }) => {
+  return `size = [${start.size.join(", ")}] # of the picture these were drawn on\n` + tables.map(({ kind, name, points }) => {
     const key = /^[\w-]+$/.test(name) ? name : JSON.stringify(name);
-    return `[${kind}.${key}]\npoints = [${points.map(([x, y]) => `[${x}, ${y}]`).join(", ")}]\n`;
-  }).join("\n");
+    return `\n[${kind}.${key}]\npoints = [${points.map(([x, y]) => `[${x}, ${y}]`).join(", ")}]\n`;
+  }).join("");
 }
 
 function hasExtent({ kind, points }) {
@@ -98,7 +100,7 @@ function hint() {
   if (draft?.kind === "lines") return "Click both ends of the line, on the floor: people count at their feet.";
   if (draft) return "Click each corner, round where the feet are. Click the first again to finish.";
   if (chosen?.kind === "lines") return "Drag the line or its ends. The arrow points in; Flip turns it round.";
-  if (chosen) return "Drag the shape or a corner. Drag a small dot to add a corner; double-click one to remove it.";
+  if (chosen) return "Drag the shape or a corner. A small dot adds a corner; a double click removes one.";
   return shapes.length ? "Click a shape to change it, or draw another." : "Choose Line, Zone or Ignore, then draw on the picture.";
 }
 
@@ -125,7 +127,7 @@ function draw() {
   $("#undo").hidden = !$("#done").hidden;
   $("#undo").disabled = history.length < 2;
   $("#none").hidden = shapes.length > 0;
-  $("#save").disabled = shapes.some(problemWith) || !(shapes.length || saved);
+  $("#save").disabled = shapes.some(problemWith) || (!shapes.length && toml() === saved);
   $("#toml").textContent = toml();
 }
 
@@ -141,7 +143,9 @@ function list() {
       draw();
     };
     name.onchange = record;
-    name.onkeydown = event => event.key === "Enter" && stage.focus();
+    name.onkeydown = event => {
+      if (event.key === "Enter") stage.focus({ preventScroll: true });
+    };
     $(".flip", row).hidden = shape.kind !== "lines";
     $(".flip", row).onclick = () => {
       shape.points.reverse();
@@ -186,7 +190,7 @@ function finishDraft() {
   list();
   choose(shapes.at(-1));
   record();
-  if (matchMedia("(pointer: fine)").matches) { // on a phone, the keyboard would cover the picture
+  if (pressed.pointerType !== "touch") { // on a phone, the keyboard would cover the picture
     const name = $("#list li:last-child input");
     name.focus({ preventScroll: true });
     name.select();
@@ -210,23 +214,23 @@ function placeOf(event) {
   return [within(x, box.x, box.width), within(y, box.y, box.height)];
 }
 
-let pressed = {}; // the corner under the last press, for a double click
-
 stage.onpointerdown = event => {
   if (event.button || !event.isPrimary) return;
   stage.focus({ preventScroll: true });
   stage.setPointerCapture(event.pointerId);
   const from = placeOf(event);
-  pressed = {};
+  const { corner, middle } = event.target.dataset;
+  // Handles are redrawn between two clicks, so the browser reports no double click on them.
+  const twice = corner && corner === pressed.corner && event.timeStamp - pressed.timeStamp < DOUBLE_CLICK;
+  pressed = { corner: !draft && !twice && corner, timeStamp: event.timeStamp, pointerType: event.pointerType };
   if (draft) {
     if (draft.kind === "lines" && !draft.points.length) extendDraft(from); // so that one drag draws a line
     return;
   }
   const shape = shapes[event.target.closest(".shape")?.dataset.shape] ?? null;
-  const { corner, middle } = event.target.dataset;
   if (middle) shape.points.splice(middle, 0, from);
-  if (corner) pressed = { shape, corner };
-  drag = shape && { from, points: structuredClone(shape.points), only: corner ?? middle };
+  if (twice && shape.points.length > (shape.kind === "lines" ? 2 : 3)) shape.points.splice(corner, 1);
+  else drag = shape && { from, points: structuredClone(shape.points), only: corner ?? middle };
   choose(shape);
 };
 
@@ -239,6 +243,7 @@ stage.onpointermove = event => {
     // A click is never quite still, and must not move what it chooses.
     drag.moving ||= distance(drag.from, [x, y]) > 3 * pixel();
     if (!drag.moving) return;
+    pressed.corner = null;
     const [dx, dy] = [x - drag.from[0], y - drag.from[1]];
     chosen.points = drag.points.map((point, index) =>
       drag.only === undefined || Number(drag.only) === index ? moved(point, dx, dy) : point);
@@ -252,12 +257,6 @@ stage.onpointerup = stage.onpointercancel = event => {
   if (event.button > 0 || !event.isPrimary) return;
   drag = cursor = null;
   if (draft && event.type === "pointerup") extendDraft(placeOf(event));
-  record();
-};
-
-stage.ondblclick = () => {
-  const { shape, corner } = pressed;
-  if (shape?.points.length > (shape?.kind === "lines" ? 2 : 3)) shape.points.splice(corner, 1);
   record();
 };
 

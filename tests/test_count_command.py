@@ -1,0 +1,198 @@
+"""Saved tracks, as the real writers make them, through `read_tracks`, `count` and the command."""
+
+import csv
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from crossings import SHAPES, SHAPES_TOML, run, standing, stroll, walk
+from walkers import people_at, write_all
+
+from passerby import InputError, Zones, count, read_tracks
+from passerby.analytics import counts_csv, rows
+from passerby.scene.geometry import Geometry
+
+NOON = datetime(2026, 6, 1, 12, tzinfo=UTC)
+THERE_AND_BACK = stroll(150, 450, 31) + walk(*[None] * 50, first=31) + stroll(450, 150, 31, first=81, ids=[2])
+
+
+def timed(frames, start):
+    return [replace(people, clock=start + timedelta(seconds=people.time)) for people in frames]
+
+
+def saved(path, frames=THERE_AND_BACK):
+    path.parent.mkdir(exist_ok=True)
+    write_all([path], frames, np.zeros((480, 640, 3), np.uint8))
+    return path
+
+
+def passerby(folder, *arguments):
+    (folder / "zones.toml").write_text(SHAPES_TOML)
+    command = [Path(sys.executable).with_name("passerby"), "count", *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".csv", ".txt"])
+def test_every_format_reads_back_and_counts_as_the_live_run_did(tmp_path, suffix, monkeypatch):
+    monkeypatch.setattr(rows, "_BLOCK", 7)
+    frames = THERE_AND_BACK + [
+        standing(112 + n, [(350, 200), (360, 250), (9, 9)], ids=[3, 4, 5]) for n in range(9)
+    ]
+    path = saved(tmp_path / f"tracks{suffix}", frames)
+    for ours, theirs in zip(read_tracks(path, fps=10), frames, strict=True):
+        assert (ours.frame, ours.time) == (theirs.frame, pytest.approx(theirs.time))
+        for name in ("ids", "xyxy", "corners", "feet", "scores"):
+            np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), atol=0.02)
+    assert count(path, SHAPES, every="2s", fps=10) == run(frames, every="2s")[1]
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".csv"])
+def test_clocks_and_gaps_survive(tmp_path, suffix):
+    later = [standing(112, time=200.0, gap=188.8), standing(113, [(50, 50)], time=200.1)]
+    frames = timed(THERE_AND_BACK + later, NOON)
+    summary = count(saved(tmp_path / f"tracks{suffix}", frames), SHAPES, every="1min")
+    assert summary == run(frames, every="1min")[1]
+    assert [each["lines"]["door"]["in"] for each in summary["intervals"]] == [1, None, None, 0]
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".csv", ".txt"])
+def test_a_partial_file_is_read_up_to_its_cut(tmp_path, suffix):
+    content = saved(tmp_path / f"tracks{suffix}").read_bytes()
+    partial = tmp_path / f"tracks{suffix}.partial"
+    for lost in range(2, len(content.splitlines()[-1]), 3):
+        partial.write_bytes(content[:-lost])
+        assert len(list(read_tracks(partial, fps=10))) == len(THERE_AND_BACK) - 1
+
+
+def test_a_csv_from_a_spreadsheet(tmp_path):
+    path = saved(tmp_path / "tracks.csv")
+    expected = count(path, SHAPES)
+    text = path.read_text().replace(",", ";").replace(".", ",").replace("\n", "\r\n")
+    path.write_bytes(f"\ufeffFront door\r\n\r\n{text}\r\n".encode())
+    assert count(path, SHAPES) == expected
+
+
+def test_mot_rows_may_be_in_any_order_and_need_no_rate_for_lines(tmp_path):
+    path = saved(tmp_path / "tracks.txt")
+    expected = count(path, SHAPES, fps=10)
+    path.write_text("".join(reversed(path.read_text().splitlines(keepends=True))))
+    assert count(path, SHAPES, fps=10) == expected
+    untimed = count(path, SHAPES)
+    assert (untimed["lines"], untimed["zones"]["room"]["mean_dwell"]) == (expected["lines"], None)
+    with pytest.raises(InputError, match="--fps"):
+        count(path, SHAPES, every="1min")
+
+
+def test_a_scene_finds_the_feet_in_upright_boxes(tmp_path):
+    lying = people_at(0, [(200, 200)], degrees=90)
+    up = np.zeros((6, 2))
+    up[0] = 1, 0
+    scene = SimpleNamespace(geometry=Geometry((640, 480), up, np.zeros(6), (20, 90)))
+    (people,) = read_tracks(saved(tmp_path / "tracks.txt", [lying]), 10, scene)
+    np.testing.assert_allclose(people.feet, [(170, 200)], atol=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "edit", "message"),
+    [
+        ("a.jsonl", lambda lines: [*lines[:2], lines[2][:40], *lines[3:]], "line 3"),
+        ("a.jsonl", lambda lines: [lines[0], lines[1].replace("feet", "foot")], "line 2.*feet"),
+        ("a.jsonl", lambda lines: [lines[0].replace('"time":0.0', '"time":1e300')], "line 1.*time"),
+        ("a.jsonl", lambda lines: [lines[0].replace('"version":1', '"version":2')], "newer"),
+        ("a.csv", lambda lines: lines[1:], "no column named 'frame'"),
+        ("a.csv", lambda lines: [lines[0], lines[2], lines[1]], "line 3.*out of order"),
+        ("a.csv", lambda lines: [lines[0], lines[1], lines[1]], "id twice"),
+        ("a.csv", lambda lines: [*lines[:20], lines[20].replace("0.875", "high")], "line 21: score"),
+        ("a.csv", lambda lines: [lines[0], lines[1].replace(",,", ",1/2/26,")], "line 2: clock"),
+        ("a.txt", lambda lines: [lines[0], lines[0]], "line 2: frame 1 has id 1 twice"),
+        ("a.txt", lambda lines: ["1,-1,5,5,9,9"], "without ids"),
+        ("a.txt", lambda lines: ["1,1,5,5,9,9", "999999999999,1,5,5,9,9"], "jumps"),
+    ],
+)
+def test_damage_is_named(tmp_path, name, edit, message):
+    path = saved(tmp_path / name)
+    path.write_text("\n".join(edit(path.read_text().splitlines())) + "\n")
+    with pytest.raises(InputError, match=message):
+        count(path, SHAPES, fps=10)
+
+
+def test_a_folder_goes_by_its_clocks_and_ids_are_per_file(tmp_path, caplog):
+    saved(tmp_path / "a.jsonl", timed(stroll(150, 250, 11), NOON + timedelta(minutes=2)))
+    saved(tmp_path / "sub/b.jsonl", timed(stroll(150, 250, 11), NOON))
+    (tmp_path / "c.jsonl.partial").write_text("{")
+    summary = count(tmp_path, SHAPES, every="1min")
+    assert summary["lines"]["door"] == {"in": 2, "out": 0}
+    assert [each["lines"]["door"]["in"] for each in summary["intervals"]] == [1, None, 1]
+    assert summary["missing"] == pytest.approx(118.9)
+    assert "1 unfinished" in caplog.text
+
+
+def test_a_folder_without_clocks_is_laid_end_to_end(tmp_path, caplog):
+    saved(tmp_path / "clip10.jsonl", stroll(250, 150, 10))
+    saved(tmp_path / "clip2.jsonl", stroll(150, 250, 10))
+    saved(tmp_path / "clip11.jsonl", timed(stroll(50, 60, 10), NOON))
+    summary = count(tmp_path, SHAPES, every="1s")
+    assert [(each["start"], *each["lines"]["door"].values()) for each in summary["intervals"]] == [
+        (0, 1, 0),
+        (1, 0, 1),
+        (2, 0, 0),
+    ]
+    assert "clip10.jsonl has no clock" in caplog.text
+
+
+def test_zones_drawn_on_a_smaller_stream_are_scaled_to_the_tracks(tmp_path):
+    halved = {
+        kind: {n: np.divide(p, 2) for n, p in getattr(SHAPES, kind).items()} for kind in ("lines", "zones")
+    }
+    path = saved(tmp_path / "a.jsonl")
+    assert (
+        count(path, Zones(**halved, size=(320, 240))) == count(path, SHAPES) != count(path, Zones(**halved))
+    )
+
+
+def test_a_name_cannot_become_a_formula():
+    summary = run(THERE_AND_BACK, Zones({"=SUM(A1)": SHAPES.lines["door"]}))[1]
+    assert [row["name"] for row in csv.DictReader(counts_csv(summary).splitlines())] == ["", "'=SUM(A1)"]
+
+
+def test_the_command_prints_and_writes_every_format(tmp_path):
+    saved(tmp_path / "a.jsonl")
+    outs = ["--out", "counts.json", "--out", "counts.csv", "--out", "report.html"]
+    done = passerby(tmp_path, "a.jsonl", "--zones", "zones.toml", "--every", "5s", *outs)
+    assert done.returncode == 0, done.stderr
+    assert ["door", "1", "1"] in [line.split() for line in done.stdout.splitlines()]
+    counts = json.loads((tmp_path / "counts.json").read_text())
+    assert counts["lines"] == {"door": {"in": 1, "out": 1}}
+    assert counts == count(tmp_path / "a.jsonl", tmp_path / "zones.toml", every="5s")
+    table = csv.DictReader((tmp_path / "counts.csv").read_text().splitlines())
+    assert [(row["period"], row["in"], row["out"]) for row in table if row["name"] == "door"] == [
+        ("interval", "1", "0"),
+        ("interval", "0", "0"),
+        ("interval", "0", "1"),
+        ("total", "1", "1"),
+    ]
+    assert "Where they walk" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["a.csv", "--out", "a.csv"], "also an input"),
+        (["a.csv", "--out", "counts.xlsx"], "must end in"),
+        (["nothing.jsonl"], "no such file"),
+        (["zones.toml"], "not a tracks file"),
+        (["."], "no .jsonl"),
+    ],
+)
+def test_the_command_refuses_with_one_line(tmp_path, arguments, message):
+    before = saved(tmp_path / "a.csv").read_bytes()
+    done = passerby(tmp_path, *arguments)
+    assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
+    assert message in done.stderr
+    assert (tmp_path / "a.csv").read_bytes() == before
