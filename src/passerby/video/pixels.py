@@ -12,14 +12,18 @@ from passerby.boxes import Array
 
 Planes = tuple[Array, Array, Array]
 
+# Cameras send these, and OpenCV converts them about three times as fast as FFmpeg.
+_COMMON_LAYOUTS = frozenset({"yuv420p", "yuvj420p", "yuv422p", "yuvj422p"})
+
 # FFmpeg's AVColorRange and AVColorSpace.
 _FULL_RANGE = 2
 _BT709 = 1
 _BT601_OR_UNKNOWN = frozenset({2, 4, 5, 6})
 
-# Each row is the weight of BT.709's (U - 128, V - 128) in a BT.601 value. It follows from the two
+# Each row is the weight of BT.709's (U - 128, V - 128) in BT.601's Y, U or V. It follows from the
 # standards' luma weights: red and blue count 0.2126 and 0.0722 in the first, 0.299 and 0.114 in the second.
-_LUMA_SHIFT, _U_MIX, _V_MIX = (0.0993, 0.1917), (0.9899, -0.1107), (-0.0725, 0.9834)
+_BT709_MIX = np.array([(0.0993, 0.1917), (0.9899, -0.1107), (-0.0725, 0.9834)])
+_TO_VIDEO_RANGE = 219 / 255, 16, 224 / 255  # Luma's gain and black level, and chroma's gain.
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,13 +57,15 @@ class View:
 def planes_of(picture: av.VideoFrame, view: View) -> Planes:
     """Copies nothing for plain yuv420p."""
     layout, matrix = picture.format.name, picture.colorspace
-    if layout in ("yuv420p", "yuvj420p") and (matrix in _BT601_OR_UNKNOWN or matrix == _BT709):
-        # Most cameras send one of these, and OpenCV converts them several times faster than FFmpeg.
+    if layout in _COMMON_LAYOUTS and (matrix in _BT601_OR_UNKNOWN or matrix == _BT709):
         y, u, v = _views(picture)
-        if layout == "yuvj420p" or picture.color_range == _FULL_RANGE:
-            y, u, v = _to_video_range(y, u, v)
+        if layout.endswith("422p"):
+            u, v = u[::2], v[::2]
+        full_range = layout.startswith("yuvj") or picture.color_range == _FULL_RANGE
         if matrix == _BT709:
-            y, u, v = _to_bt601(y, u, v)
+            y, u, v = _from_bt709(y, u, v, *(_TO_VIDEO_RANGE if full_range else (1, 0, 1)))
+        elif full_range:
+            y, u, v = _from_full_range(y, u, v, *_TO_VIDEO_RANGE)
     else:
         plain = picture.reformat(format="yuv420p", dst_colorspace="ITU601", dst_color_range="MPEG", threads=1)
         y, u, v = _views(plain)
@@ -98,20 +104,18 @@ def _view(plane: VideoPlane) -> Array:
     return rows if step > 0 else rows[::-1].copy()  # Some AVI files are stored bottom row first.
 
 
-def _to_video_range(y: Array, u: Array, v: Array) -> Planes:
-    gain = 224 / 255
-    u, v = (cv2.convertScaleAbs(plane, alpha=gain, beta=128 * (1 - gain)) for plane in (u, v))
-    return cv2.convertScaleAbs(y, alpha=219 / 255, beta=16), u, v
+def _from_full_range(y: Array, u: Array, v: Array, gain: float, black: int, chroma_gain: float) -> Planes:
+    u, v = (cv2.convertScaleAbs(plane, alpha=chroma_gain, beta=128 * (1 - chroma_gain)) for plane in (u, v))
+    return cv2.convertScaleAbs(y, alpha=gain, beta=black), u, v
 
 
-def _to_bt601(y: Array, u: Array, v: Array) -> Planes:
+def _from_bt709(y: Array, u: Array, v: Array, gain: float, black: int, chroma_gain: float) -> Planes:
     shift, u, v = (
-        cv2.addWeighted(u, of_u, v, of_v, 128 * (1 - of_u - of_v))
-        for of_u, of_v in (_LUMA_SHIFT, _U_MIX, _V_MIX)
+        cv2.addWeighted(u, of_u, v, of_v, 128 * (1 - of_u - of_v)) for of_u, of_v in chroma_gain * _BT709_MIX
     )
-    shift ^= 128  # Now a signed byte, so that one saturating addition applies it.
-    doubled = cv2.merge([shift, shift]).view(np.int8).reshape(len(shift), -1).repeat(2, axis=0)
-    return cv2.add(y, doubled[: y.shape[0], : y.shape[1]], dtype=cv2.CV_8U), u, v
+    # Four times as fast as cv2.resize.
+    doubled = cv2.merge([shift, shift]).reshape(len(shift), -1).repeat(2, axis=0)
+    return cv2.addWeighted(y, gain, doubled[: y.shape[0], : y.shape[1]], 1, black - 128), u, v
 
 
 def _blend_fields(image: Array) -> Array:
