@@ -1,6 +1,7 @@
 """Streams, against real servers on loopback."""
 
 import gc
+import os
 import signal
 import socket
 import threading
@@ -288,6 +289,18 @@ def test_a_wrong_address_is_an_error(scheme, short_stall):
         port.listen()
         with pytest.raises(SourceError, match="does not answer"):
             Video(url)
+
+
+def test_a_webcams_raw_pictures(tmp_path, watch, monkeypatch):
+    """A pipe of raw video stands in for the driver."""
+    os.mkfifo(device := tmp_path / "video0")
+    monkeypatch.setattr(cameras, "_webcam", lambda name: (str(device), "yuv4mpegpipe"))
+    with device.open("r+b", buffering=0) as driver:
+        driver.write(record(tmp_path / "raw.y4m", 2, codec="rawvideo").read_bytes())
+        video = watch("0")
+        assert (video.name, video.size) == ("webcam 0", SIZE)
+        assert number_in(next(iter(video))) in (0, 1)
+        video.close()
 
 
 def test_a_missing_webcam_is_an_error():

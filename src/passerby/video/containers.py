@@ -57,6 +57,8 @@ def packets_of(container: InputContainer, stream: av.VideoStream) -> Iterator[av
                     if failures:
                         packet.is_corrupt, failures = True, 0
                     yield packet
+                elif packet.dts is None and packet.pos is None:
+                    return  # PyAV's end mark. Past it, PyAV may trip over a stream that appeared mid-file.
             return
         except av.FFmpegError:
             failures += 1

@@ -62,6 +62,14 @@ def decoder_of(stream: av.VideoStream, threads: bool = False) -> av.VideoCodecCo
     return decoder
 
 
+def packet_of(picture: bytes | av.Packet) -> av.Packet:
+    """A copy of one whole coded picture, with the padding that decoders read past its end."""
+    packet = av.Packet(len(memoryview(picture)))
+    packet.update(picture)  # type: ignore[arg-type]
+    packet.is_keyframe = True  # Or FFmpeg adds each PNG to the one before.
+    return packet
+
+
 def read_ahead(items: Iterator[T], depth: int = 3) -> Generator[T, None, None]:
     """`items`, made in a second thread, for the codecs that FFmpeg cannot run beside the caller."""
     with ThreadPoolExecutor(1, "passerby-read") as pool:

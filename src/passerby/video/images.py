@@ -13,7 +13,15 @@ import av
 from passerby.errors import SourceError
 from passerby.video.clock import clock_in_name
 from passerby.video.containers import open_container
-from passerby.video.decoding import LIMITS, MOST_PIXELS, decoder_of, read_ahead, video_stream, view_of
+from passerby.video.decoding import (
+    LIMITS,
+    MOST_PIXELS,
+    decoder_of,
+    packet_of,
+    read_ahead,
+    video_stream,
+    view_of,
+)
 from passerby.video.names import natural_key
 from passerby.video.recording import ASSUMED_RATE, Entry, Shot
 from passerby.video.timing import measure_rate
@@ -114,8 +122,7 @@ class _Pass:
         with suppress(OSError, SourceError, av.FFmpegError):
             if not 0 < path.stat().st_size <= _MOST_BYTES:
                 return None
-            packet = av.Packet(path.read_bytes())
-            packet.is_keyframe = True  # Or FFmpeg adds each PNG to the one before.
+            packet = packet_of(path.read_bytes())
             with suppress(av.FFmpegError):
                 if self._decoder and (pictures := self._decoder.decode(packet)):
                     return pictures[0]

@@ -1,6 +1,7 @@
 """A stream or webcam as frames: the newest wins, and times follow this computer's clock."""
 
 import weakref
+from collections import deque
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from time import monotonic
@@ -19,6 +20,7 @@ from passerby.video.pixels import View
 from passerby.video.receiver import PATIENCE, Arrival, Receiver
 
 _MOST_BEFORE_PICTURE = 250  # Packets, counted from a key frame.
+_WAIT = 0.5  # Seconds between checks that the receiving thread is not stuck.
 _MOST_DRIFT = 1.0  # Seconds that the camera's clock may fall behind before it is reset.
 _CATCH_UP = 0.02  # The share of its lateness by which each frame moves the camera's clock towards ours.
 
@@ -61,17 +63,25 @@ class LiveStream:
         self._origin = self._silence = self._time = 0.0
         self._behind, self._undecodable = False, 0
         self._arrival: Arrival | None = None
-        self._first: _Decoded | None = None
+        self._ready: deque[_Decoded] = deque()
         self.receiver = Receiver(source, patient)
         weakref.finalize(self, self.receiver.close)
         if not patient:
-            self._first = self._next(patient=False)
-            if self._first is None:
-                self.close()
-                raise SourceError(
-                    self.receiver.problem
-                    or f"{self.name} sends no readable picture. It is encrypted or too large. {LIMITS}"
-                )
+            self._await_first_picture()
+
+    def _await_first_picture(self) -> None:
+        tried = 0
+        while self.receiver.state in ("connecting", "running") and tried < _MOST_BEFORE_PICTURE:
+            if arrival := self.receiver.take(_WAIT)[0]:
+                tried += 1
+                self._decode(arrival)
+                if self._ready:
+                    return
+        self.close()
+        raise SourceError(
+            self.receiver.problem
+            or f"{self.name} sends no readable picture. It is encrypted or too large. {LIMITS}"
+        )
 
     @property
     def dropped(self) -> int:
@@ -83,10 +93,10 @@ class LiveStream:
 
     def __iter__(self) -> Iterator[Frame]:
         while self.receiver.state != "closed":
-            first, self._first = self._first, None
-            fresh = first and monotonic() - first.arrival.time < PATIENCE
-            if decoded := first if fresh else self._next():
-                yield self._frame(decoded)
+            if not self._ready or monotonic() - self._ready[0].arrival.time > PATIENCE:
+                self._fetch()
+            if self._ready:
+                yield self._frame(self._ready.popleft())
 
     def _frame(self, decoded: _Decoded) -> Frame:
         picture, moment, arrival = decoded
@@ -108,31 +118,30 @@ class LiveStream:
         self.lag = now - arrival.time
         return Frame(picture, self._view, self._index - 1, time, clock, gap)
 
-    def _next(self, patient: bool = True) -> _Decoded | None:
-        """The next picture or, once the caller is behind, the newest. None when closed."""
-        newest, fruitless = None, 0
-        while self.receiver.state != "closed" and (patient or fruitless < _MOST_BEFORE_PICTURE):
-            if not patient and self.receiver.state == "reconnecting":
-                break
-            arrival, waiting = self.receiver.take(timeout=0 if newest else 0.5)
-            if arrival:
-                fruitless += 1
-                age = monotonic() - arrival.time
-                if newest is None:
-                    began, first_age = monotonic(), age
-                    # Once behind, stay with the newest until there is no choice: frames stay evenly spaced.
-                    self._behind = age > PATIENCE or (self._behind and waiting > 0)
-                for decoded in self._decode(arrival):
-                    self._passed_over += newest is not None
-                    newest = decoded
-                if newest and waiting and age > first_age and monotonic() - began > PATIENCE:
-                    self.receiver.skip_to_key_frame()  # Decoding alone is slower than the camera.
-                    return newest
-            if newest and not (self._behind and waiting):
-                return newest
-        return None
+    def _fetch(self) -> None:
+        """Decodes the next packet or, once the caller is behind, all that wait, to keep only the newest."""
+        self._pass_over(keep=0)
+        arrival, waiting = self.receiver.take(_WAIT)
+        if arrival is None:
+            return
+        began = monotonic()
+        age = began - arrival.time
+        # Staying with the newest until there is no choice keeps a slow caller's frames evenly spaced.
+        self._behind = waiting > 0 and (self._behind or age > PATIENCE)
+        self._decode(arrival)
+        while self._behind and (arrival := self.receiver.take(0)[0]):
+            self._decode(arrival)
+            self._pass_over(keep=1)
+            if (now := monotonic()) - began > PATIENCE and now - arrival.time > age:
+                self.receiver.skip_to_key_frame()  # Decoding alone is slower than the camera.
+                return
 
-    def _decode(self, arrival: Arrival) -> Iterator[_Decoded]:
+    def _pass_over(self, keep: int) -> None:
+        while len(self._ready) > keep:
+            self._ready.popleft()
+            self._passed_over += 1
+
+    def _decode(self, arrival: Arrival) -> None:
         connection, before, self._arrival = arrival.connection, self._arrival, arrival
         try:
             pictures = connection.decoder.decode(arrival.packet)
@@ -147,4 +156,4 @@ class LiveStream:
                 self.size, self.rate = self._view.size, connection.rate
             stamp = picture.best_effort_timestamp
             seconds = stamp * connection.tick if stamp is not None and connection.tick else None
-            yield _Decoded(picture, self._metronome.place(seconds, arrival.time), arrival)
+            self._ready.append(_Decoded(picture, self._metronome.place(seconds, arrival.time), arrival))

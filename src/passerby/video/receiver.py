@@ -21,9 +21,9 @@ from av.container import InputContainer
 from passerby.errors import SourceError
 from passerby.video.cameras import STALL, camera_name, explain, open_camera
 from passerby.video.containers import has_timestamps
-from passerby.video.decoding import decoder_of, video_stream
+from passerby.video.decoding import decoder_of, packet_of, video_stream
 from passerby.video.losses import log
-from passerby.video.names import Source
+from passerby.video.names import Source, is_url
 from passerby.video.recording import ASSUMED_RATE
 from passerby.video.timing import believable
 
@@ -156,7 +156,7 @@ class Receiver:
         tick = float(stream.time_base or 0) if has_timestamps(container) else 0.0
         connection = Connection(decoder_of(stream), tick, rate, stream.sample_aspect_ratio)
         packets = container.demux(stream)
-        began, started = monotonic(), False
+        began, started, webcam = monotonic(), False, not is_url(self._source)
         self._deadline = began + STALL + 1
         for packet in _paced(packets, tick) if container.format.name == "hls" else packets:
             if not self._wanted():
@@ -176,7 +176,7 @@ class Receiver:
                 self.reconnects += self._state == "reconnecting"
                 self._state, self.problem = "running", None
             self._note_silence(now, rate, broken=not started)
-            self._queue(Arrival(packet, now, self._silence, connection))
+            self._queue(Arrival(_copy(packet) if webcam else packet, now, self._silence, connection))
             started = True
 
     def _note_silence(self, now: float, rate: float, broken: bool) -> None:
@@ -208,6 +208,13 @@ class Receiver:
         self.skipped += len(self._waiting)
         self._waiting.clear()
         self._bytes = 0
+
+
+def _copy(packet: av.Packet) -> av.Packet:
+    """A webcam's packets lie in its driver's few buffers, which vanish when it is unplugged."""
+    copy = packet_of(packet)
+    copy.pts, copy.dts = packet.pts, packet.dts
+    return copy
 
 
 def _paced(packets: Iterator[av.Packet], tick: float) -> Iterator[av.Packet]:

@@ -11,6 +11,7 @@ RATES = (0.001, 250.0)
 _SHORTEST_HOLE = 0.5  # Seconds. A shorter pause in undamaged video is taken for a variable frame rate,
 _STEADY = 20  # unless this many frames before it came evenly.
 _DAMAGE_REACH = 1.0  # Seconds. A decoder may notice damage some frames before the hole that it made.
+_ROUNDING = 1e-4  # Seconds within which two timestamps are the same.
 _CLOCK_JUMP = 10.0  # Seconds, as in FFmpeg.
 _LONGEST_PAUSE = 31 * 86400.0  # A longer one is a recorder's clock being set for the first time.
 
@@ -27,7 +28,10 @@ def measure_rate(stamps: Sequence[float | None]) -> float | None:
     ]
     if not steps or not (usual := median(steps)):
         return None
-    return believable(1 / fmean(step for step in steps if step <= max(_SHORTEST_HOLE, 3 * usual)))
+    even = [step for step in steps if abs(step - usual) < 0.1 * usual]
+    if len(even) < 0.7 * len(steps):  # A variable rate, or frames stamped as they came over a network.
+        even = [step for step in steps if step <= max(_SHORTEST_HOLE, 3 * usual)]
+    return believable(1 / fmean(even))
 
 
 class Timer:
@@ -75,9 +79,10 @@ class Timer:
             time = stamp + self._offset
             if following is not None:
                 next_step = following - stamp
-            if last < time + next_step and not (last < time and next_step >= 0):
+            earliest = last + _ROUNDING
+            if earliest < time + next_step and not (earliest < time and next_step >= 0):  # A stray one.
                 time, next_step = min(expected, (last + time + next_step) / 2), 0.0
-            elif time <= last or self._is_clock_jump(time - last, next_step, key):
+            elif time <= earliest or self._is_clock_jump(time - last, next_step, key):
                 time, self._offset = expected, expected - stamp
         step, step_before = time - last, self._step
         self._time, self._step = time, step
