@@ -92,7 +92,8 @@ def test_every_format_holds_the_librarys_tracks(short_clip, scene_file, scene):
 
 
 def test_nobody_is_tracked_in_an_ignored_area(short_clip, scene_file):
-    Path("zones.toml").write_text("[ignore.right]\npoints = [[400, -99], [999, -99], [999, 999], [400, 999]]")
+    half_size = "size = [384, 288]\n[ignore.right]\npoints = [[200, 0], [999, 0], [999, 999], [200, 999]]"
+    Path("zones.toml").write_text(half_size)
     run(
         "track",
         short_clip,
@@ -103,7 +104,7 @@ def test_nobody_is_tracked_in_an_ignored_area(short_clip, scene_file):
         "--out=a.mp4",
         "--blur",
     )
-    assert max(person["feet"][0] for frame in frames_in("a.jsonl") for person in frame["people"]) < 430
+    assert 250 < max(person["feet"][0] for frame in frames_in("a.jsonl") for person in frame["people"]) < 430
 
 
 def test_default_outputs_replace_nothing(short_clip, scene_file):

@@ -74,37 +74,36 @@ def track(
 
     live = is_live(sources[0])
     paths, scene_path = _plan(sources, out or [], scene, [zones, dpm_model])
-    counts = areas = screen = None
+    areas = counts = screen = None
     if zones:
         from passerby.analytics import Zones
         from passerby.outputs.totals import CountsOutput
 
-        counts = CountsOutput(areas := Zones.load(zones))
+        areas = Zones.load(zones)
     if blur and not (preview or any(path.suffix.lower() == ".mp4" for path in paths)):
         say("warning: --blur does nothing without an .mp4 output or --preview.")
     if not scene:
-        Video(
-            sources, fps=fps, start=start
-        ).close()  # what is wrong with these is better found before learning
+        Video(sources, fps=fps, start=start).close()  # its faults are better found before learning
         learn_and_save(
             sources, scene_path, fps=fps, detector=detector or "learned", dpm_model=dpm_model, effort=effort
         )
     camera = Scene.load(scene_path)
-    ignore = areas.ignored() if areas else ()
-    tracker = Tracker(camera, detector=detector, dpm_model=dpm_model, ignore=ignore, interval=interval)
 
-    with Video(sources, fps=fps, start=start) as video, stopping(video.close) as stop:
+    with Video(sources, fps=fps, start=start) as video:
         if areas:
-            areas.warn_if_outside(video.size)
+            counts = CountsOutput(areas := areas.fitted(video.size))
+        ignore = areas.ignored() if areas else ()
+        tracker = Tracker(camera, detector=detector, dpm_model=dpm_model, ignore=ignore, interval=interval)
         if preview:
             from passerby.outputs.preview import Preview
 
             screen = Preview(paced=not live)
             say(f"Preview: {screen.url}")
-        outputs = open_outputs(paths, video, scene=camera, zones=areas, blur=blur, preview=screen)
-        outputs += [_ShowProgress(video, stop), *([counts] if counts else [])]
-        summary = run(video, tracker, outputs, hindsight=hindsight, stop=stop)
-        _report(summary, video, paths, stopped=stop.is_set() and not live)
+        with stopping(video.close) as stop:
+            outputs = open_outputs(paths, video, scene=camera, zones=areas, blur=blur, preview=screen)
+            outputs += [_ShowProgress(video, stop), *([counts] if counts else [])]
+            summary = run(video, tracker, outputs, hindsight=hindsight, stop=stop)
+            _report(summary, video, paths, stopped=stop.is_set() and not live)
     if counts and summary.frames:
         from passerby.cli.count import print_counts
 

@@ -33,11 +33,16 @@ class Ending(NamedTuple):
 
 
 def read_ending(
-    file: BinaryIO, path: PathName, header: bytes, ids: re.Pattern[bytes], moment: Callable[[str], Moment]
+    file: BinaryIO,
+    path: PathName,
+    header: bytes,
+    ids: re.Pattern[bytes],
+    moment: Callable[[str], Moment],
+    skip: int,
 ) -> Ending | None:
     """Leaves `file` ready to be appended to, cutting off a last line that a crash or full disk tore.
 
-    The whole file is read, as the highest id can be anywhere: one person may outstay all who came later.
+    All after `skip` is read, as the highest id can be anywhere: one person may outstay all who came later.
     """
     refusal = OutputError(f"Cannot add live tracks to {path}: it holds something else. Choose another name.")
     status = os.fstat(file.fileno())
@@ -45,6 +50,7 @@ def read_ending(
         return None
     if file.read(len(header)) != header:
         raise refusal
+    file.seek(max(skip, len(header)))
     highest_id, last_line, torn = 0, b"", b""
     while block := file.read(_BLOCK_BYTES):
         lines, _, torn = (torn + block).rpartition(b"\n")

@@ -19,6 +19,9 @@ JSON_LINES_VERSION = 1
 class TextOutput(ABC):
     """Written as `NAME.partial` for a file; appended to, and flushed every frame, for live video.
 
+    Args:
+        skip: Bytes at the start of an appended file whose ids the caller knows, and that need not be read.
+
     Attributes:
         ending: Where the tracks already in an appended file stop, if it holds any.
     """
@@ -26,7 +29,7 @@ class TextOutput(ABC):
     HEADER: ClassVar[bytes] = b""
     ID: ClassVar[re.Pattern[bytes]]  # finds every id in a run of lines, each with a newline before it
 
-    def __init__(self, path: PathName, video: Video) -> None:
+    def __init__(self, path: PathName, video: Video, *, skip: int = 0) -> None:
         self.path, self._video = path, video
         self._partial = None if video.live else PartialFile(path)
         self._file = self._partial.file if self._partial else open_exclusively(Path(path), path)
@@ -35,7 +38,7 @@ class TextOutput(ABC):
         try:
             with writing(path):
                 if video.live:
-                    self.ending = read_ending(self._file, path, self.HEADER, self.ID, self.moment)
+                    self.ending = read_ending(self._file, path, self.HEADER, self.ID, self.moment, skip)
                 if not self._file.tell():
                     self._file.write(self.HEADER)
         except BaseException:
