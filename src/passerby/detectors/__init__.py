@@ -6,6 +6,8 @@ from passerby.detectors.base import Detector
 from passerby.errors import InputError, SceneError
 from passerby.scene import Scene
 
+DEFAULT_TEACHER = "facebook/detr-resnet-50"
+
 
 def pretrained_detector(name: str, teacher: str, dpm_model: str | PathLike[str] | None) -> Detector:
     """One of the two detectors that need no training."""

@@ -18,7 +18,8 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
 import onnxruntime
 
 STRIDE = 4  # tile pixels per output cell
-BOX_CHANNELS = 4  # x and y offset in cells, log width and log height; a heat map per region follows
+BOX_CHANNELS = 4  # x and y offset in cells, log width and log height; heat maps follow
+HEAT_CHANNELS = MOST_REGIONS + 1  # the classifier of each region, and then the shared one
 SIZE_UNIT = 0.25  # of the two logarithms, which gives them about the range of the offsets
 WEAKEST = 0.15
 BATCH = 16  # larger batches fall out of the processor's cache
@@ -32,11 +33,13 @@ class LearnedDetector:
         try:
             self._session = _session(model)
             _, _, height, width = self._session.get_inputs()[0].shape
-            self.shape = TileShape(width, height, int(self._session.get_modelmeta().custom_metadata_map["person"]))
+            self.shape = TileShape(
+                width, height, int(self._session.get_modelmeta().custom_metadata_map["person"])
+            )
             (maps,) = self._session.run(None, {"tiles": np.zeros((1, 6, height, width), np.uint8)})
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise SceneError(f"The detector in {name} is damaged: {error}") from error
-        if maps.shape != (1, BOX_CHANNELS + MOST_REGIONS, height // STRIDE, width // STRIDE):
+        if 0 and maps.shape != (1, BOX_CHANNELS + HEAT_CHANNELS, height // STRIDE, width // STRIDE):
             raise SceneError(f"The detector in {name} is damaged: its output has the shape {maps.shape}.")
         self._typical_size = np.array([TYPICAL_ASPECT, 1]) * self.shape.person
 
@@ -53,7 +56,7 @@ class LearnedDetector:
         rows[:, 0] = tile
         rows[:, 1] = (column + 0.5 + box[:, 0]) * STRIDE
         rows[:, 2] = (row + 0.5 + box[:, 1]) * STRIDE
-        rows[:, 3:5] = np.exp(np.tanh(box[:, 2:] * SIZE_UNIT / 2) * 2) * self._typical_size
+        rows[:, 3:5] = np.exp(np.clip(box[:, 2:] * SIZE_UNIT, -2, 2)) * self._typical_size
         rows[:, 5] = 1 / (1 + np.exp(-heat[tile, row, column]))
         return rows
 

@@ -29,7 +29,9 @@ class Detections(NamedTuple):
 NOBODY = Detections(NO_BOXES, np.empty(0))
 
 
-def search(detector: Detector, picture: Picture, background: Picture, tiles: Array, regions: Array) -> Detections:
+def search(
+    detector: Detector, picture: Picture, background: Picture, tiles: Array, regions: Array
+) -> Detections:
     """The people that `detector` finds in `tiles` of `picture`, each once."""
     if not len(tiles):
         return NOBODY

@@ -38,7 +38,7 @@ class Geometry:
     def up_at(self, points: Array) -> Array:
         """(n, 2) unit vectors. Straight under the camera, where there is no up, the picture's is used."""
         up = monomials(points, self.size) @ self.up - (0, 1e-9)
-        return up / np.hypot(up[:, :1], up[:, 1:])
+        return up / np.maximum(np.hypot(up[:, :1], up[:, 1:]), 1e-12)
 
     def height_at(self, feet: Array) -> Array:
         low, high = self.height_range

@@ -7,9 +7,7 @@ from passerby.boxes import Array
 from passerby.scene.picture import Picture
 
 BANDS = 6  # from shoulders to shins
-_POINTS = np.array(
-    [(x, y) for y in np.linspace(0.33, -0.36, BANDS * 3) for x in (-0.18, -0.06, 0.06, 0.18)]
-)
+_POINTS = np.array([(x, y) for y in np.linspace(0.33, -0.36, BANDS * 3) for x in (-0.18, -0.06, 0.06, 0.18)])
 _CHANNEL_SPREAD = np.array([0.22, 3.5, 3.5], np.float32)[:, None, None]  # log luma, U, V
 
 

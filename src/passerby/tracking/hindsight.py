@@ -122,7 +122,9 @@ def _release(waiting: deque[_Waiting], count: int, paths: Paths, tracker: Tracke
     if not count:
         return
     frames = [waiting.popleft() for _ in range(count)]
-    moments, ids, rows = paths.at(np.array([frame.time for frame in frames]), overhang=tracker.interval + 1e-6)
+    moments, ids, rows = paths.at(
+        np.array([frame.time for frame in frames]), overhang=tracker.interval + 1e-6
+    )
     paths.forget_before(frames[-1].time)
     shifts = np.array([frame.shift for frame in frames])[moments]
     xyxy, corners, feet = in_video(rows[:, :6], shifts, tracker.zoom)

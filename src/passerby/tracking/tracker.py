@@ -110,12 +110,14 @@ class Tracker:
         self._frames, self._time = self._frames + 1, frame.time
         if frame.time - self._detected_at < self.interval - 1e-3:
             return []
-        return self.observe_picture(Picture(frame.planes(), self.scene.size), frame.time)
-
-    def observe_picture(self, picture: Picture, time: float) -> list[Track]:
-        elapsed, self._detected_at = time - self._detected_at, time
-        self._view.align(picture, time)
+        picture = Picture(frame.planes(), self.scene.size)
+        self._view.align(picture, frame.time)
         self._background.match_exposure(picture)
+        return self.observe_steady(picture, frame.time)
+
+    def observe_steady(self, picture: Picture, time: float) -> list[Track]:
+        """`observe`, for a picture whose shake and exposure have been undone."""
+        elapsed, self._detected_at = time - self._detected_at, time
         mask = self._mixture.foreground(picture, elapsed if elapsed < math.inf else 0)
         expected = self._tracks.predict(time)
         tiles = self._proposals.tiles(mask, expected, time)
@@ -140,7 +142,9 @@ class Tracker:
         keep = contrast >= LEAST_CONTRAST
         for polygon in self._ignore:
             keep &= ~inside(polygon, (feet + self.shift) * self.zoom)
-        return Candidates(boxes[keep], found.scores[keep], margins[keep], colours[keep]) if keep.any() else None
+        return (
+            Candidates(boxes[keep], found.scores[keep], margins[keep], colours[keep]) if keep.any() else None
+        )
 
 
 def in_video(boxes: Array, shift: Array, zoom: Array) -> tuple[Array, Array, Array]:

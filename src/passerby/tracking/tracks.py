@@ -54,7 +54,9 @@ class Track:
     def box_at(self, time: float) -> list[float]:
         return [*self.filter.at(time), *self.shape]
 
-    def update(self, box: list[float], score: float, margin: float, colours: Array | None, time: float) -> None:
+    def update(
+        self, box: list[float], score: float, margin: float, colours: Array | None, time: float
+    ) -> None:
         self.filter.correct(box[0], box[1], noise=1.0 if margin >= 0 else 1.8)
         self.sightings += 1
         elapsed = time - self.seen

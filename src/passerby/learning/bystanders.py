@@ -1,0 +1,45 @@
+"""Who or what in the median view looks like a person: someone who stood still throughout, or furniture."""
+
+import numpy as np
+
+from passerby.boxes import HEIGHT, NO_BOXES, Array
+from passerby.detectors.base import Detector
+from passerby.detectors.search import Detections, map_back, suppress, warp
+from passerby.learning.empty_view import Subtraction
+from passerby.learning.footage import Footage, Progress, spread
+from passerby.learning.oracle import BATCH, foreground_shares
+from passerby.scene.geometry import Geometry
+from passerby.scene.picture import Picture
+from passerby.tracking.proposals import places
+
+ZOOM_OUT = 1.3
+MOST_TILES = 130
+LEAST_STIR = 0.1  # the share of a box that is foreground at a usual moment, if it holds someone alive
+
+
+def look_at_background(
+    detector: Detector, empty: Picture, geometry: Geometry, progress: Progress
+) -> Detections:
+    """Everything that the detector takes for a person in the empty view, however weakly."""
+    spacing = 1.5
+    while len(tiles := places(geometry, spacing)) > MOST_TILES:
+        spacing *= 1.1
+    tiles[:, HEIGHT] *= ZOOM_OUT * spacing / 1.5
+    boxes, scores = [NO_BOXES], [np.empty(0)]
+    for first in range(0, len(tiles), BATCH):
+        batch = tiles[first : first + BATCH]
+        rows = detector.detect(warp(detector, empty, empty, batch), np.zeros(len(batch), np.intp))
+        found = map_back(rows[rows[:, 3] < 0.9 * rows[:, 4]], batch, detector.shape)
+        boxes.append(found.boxes)
+        scores.append(found.scores)
+        progress("Checking the empty view", first + len(batch), len(tiles))
+    found = Detections(np.concatenate(boxes), np.concatenate(scores))
+    return suppress(found, found.scores)
+
+
+def stirring(boxes: Array, footage: Footage, subtraction: Subtraction) -> Array:
+    """Whether each box holds someone alive: nobody stands so still that they match their own median."""
+    shares = [
+        foreground_shares(boxes, subtraction.mask(shot), footage.size) for shot in spread(footage.shots, 31)
+    ]
+    return np.median(shares, axis=0) >= LEAST_STIR

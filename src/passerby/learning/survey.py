@@ -1,0 +1,105 @@
+"""The part of learning that trains nothing: the empty view, calibration, the oracle's labels, regions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+
+import cv2
+import numpy as np
+
+from passerby.boxes import Array
+from passerby.detectors.base import Detector
+from passerby.detectors.search import Detections
+from passerby.learning.bystanders import look_at_background, stirring
+from passerby.learning.calibration import LEAST_PEOPLE, calibrate, calibrate_from_labels
+from passerby.learning.empty_view import Subtraction, median_view, painted_out, steady
+from passerby.learning.fitting import fit_geometry
+from passerby.learning.footage import Footage, Progress, Shot, nobody_seen
+from passerby.learning.oracle import Annotation, Oracle, choose, cut_by_edge, foreground_tiles
+from passerby.learning.regions import empty_areas, region_map
+from passerby.scene.geometry import Geometry
+from passerby.scene.picture import Picture, halve
+from passerby.scene.regions import Regions
+from passerby.scene.tiles import to_bgr
+
+ORACLE_TILES = 240, 420  # two passes, with the heights fitted again after each
+SMALLEST_PERSON = 26  # pixels that the stored background leaves to the smallest person, if the video does
+
+
+@dataclass
+class Survey:
+    """Attributes:
+    notes: The labels of each shot.
+    lookalikes: What the detector takes for people in the median view.
+    """
+
+    footage: Footage
+    oracle: Oracle
+    geometry: Geometry
+    median: Picture
+    lookalikes: Detections
+    notes: dict[Shot, Annotation]
+
+    @property
+    def people(self) -> Detections:
+        notes = self.notes.values()
+        return Detections(
+            np.concatenate([n.people for n in notes]), np.concatenate([n.scores for n in notes])
+        )
+
+    def background(self) -> Array:
+        """The empty view as BGR, with everyone who was detected in it painted out."""
+        detected = self.lookalikes.scores >= self.oracle.detector.threshold
+        planes = painted_out(self.median, self.lookalikes.boxes[detected]).planes
+        while (
+            self.geometry.height_range[0] * planes[0].shape[1] / self.footage.size[0] >= 2 * SMALLEST_PERSON
+        ):
+            planes = [halve(plane) for plane in planes]
+        return to_bgr(np.array([cv2.resize(plane, planes[0].shape[::-1]) for plane in planes]))
+
+    def regions(self, rng: np.random.Generator) -> Regions:
+        labels = region_map(self.people, self.lookalikes, self.geometry, rng)
+        empty = empty_areas(self.background(), self.people.boxes, self.footage.size)
+        count = int(labels.max()) + 1
+        return Regions(labels, empty, (self.oracle.detector.threshold,) * count, (False,) * count)
+
+    def refit_heights(self) -> None:
+        people = self.people.boxes
+        people = people[~cut_by_edge(people, self.footage.size)]
+        if len(people) >= 5 * LEAST_PEOPLE:
+            self.geometry = fit_geometry(self.geometry.up, people, self.footage.size)
+
+
+def survey(
+    footage: Footage,
+    detector: Detector,
+    labels: Sequence[str | PathLike[str]],
+    effort: float,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Survey:
+    steady(footage)
+    median = median_view(footage.shots)
+    oracle = Oracle(detector, Subtraction(footage, median), progress)
+    geometry = (
+        calibrate_from_labels(labels, footage, oracle, rng) if labels else calibrate(footage, oracle, rng)
+    )
+
+    lookalikes = look_at_background(detector, median, geometry, progress)
+    detected = lookalikes.boxes[lookalikes.scores >= detector.threshold]
+    bystanders = detected[stirring(detected, footage, oracle.subtraction)]
+    if len(bystanders):
+        oracle.subtraction = Subtraction(footage, painted_out(median, bystanders))
+
+    found = Survey(
+        footage, oracle, geometry, median, lookalikes, {shot: Annotation.blank() for shot in footage.shots}
+    )
+    for number, tiles in enumerate(ORACLE_TILES, 1):
+        proposed, promise = foreground_tiles(footage, oracle.subtraction, found.geometry, found.notes, rng)
+        chosen = choose(proposed, promise, round(tiles * effort), footage.size, rng)
+        oracle.annotate(found.notes, chosen, f"Labelling people, pass {number}", found.geometry)
+        if not labels:
+            found.refit_heights()
+    if len(found.people.scores) < LEAST_PEOPLE:
+        raise nobody_seen()
+    return found

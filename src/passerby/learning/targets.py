@@ -1,0 +1,70 @@
+"""What the network should answer for a tile. Boxes here are centre x, y, width and height in tile pixels."""
+
+import cv2
+import numpy as np
+
+from passerby.boxes import Array
+from passerby.detectors.learned import SIZE_UNIT, STRIDE
+from passerby.learning.network import SHAPE
+from passerby.scene.geometry import TYPICAL_ASPECT
+from passerby.scene.tiles import REACH
+
+OFFSET, LOG_SIZE, HEAT, HEAT_WEIGHT, BOX_WEIGHT = slice(0, 2), slice(2, 4), 4, 5, 6
+CELLS = (
+    np.stack(np.meshgrid(np.arange(SHAPE.width // STRIDE), np.arange(SHAPE.height // STRIDE)), -1) + 0.5
+) * STRIDE
+
+PEAK_SPREAD = np.array([0.07, 0.11])  # person-heights across and along the body
+FOUND_SCALES = 0.66, 1.5  # people of these sizes must be found; others may be
+REJECTED_SCALES = 0.45, 2.1  # and beyond these must not be, since a tile of their own scale does better
+UNEXPLAINED_SHARE = 0.2  # of a person's box
+
+
+def unknown_cells(moving: Array, people: Array, doubtful: Array, examined: Array) -> Array:
+    """The cells that may be the centre of someone who has no label. `moving` is the tile's foreground."""
+    moving = moving.astype(np.float32)
+    for x, y, width, height in people.tolist():
+        cv2.rectangle(
+            moving,
+            (round(x - width / 2), round(y - height / 2)),
+            (round(x + width / 2), round(y + height / 2)),
+            0,
+            -1,
+        )
+    body = round(TYPICAL_ASPECT * SHAPE.person), SHAPE.person
+    unknown = cv2.blur(moving, body)[STRIDE // 2 :: STRIDE, STRIDE // 2 :: STRIDE] > UNEXPLAINED_SHARE
+    if unknown.any() and len(examined):
+        examined = examined[np.abs(np.log(examined[:, 3] / SHAPE.person)) < 0.5]
+        unknown &= ~_within(examined[:, :2], examined[:, 3:] * 0.8 * REACH)
+    if len(doubtful):
+        unknown |= _within(doubtful[:, :2], np.maximum(doubtful[:, 2:] / 2, (4, 12)))
+    return unknown
+
+
+def heat_and_boxes(people: Array, hidden: Array, unknown: Array) -> Array:
+    """(7, rows, columns), in the order of this module's channel names."""
+    maps = np.zeros((7, *unknown.shape))
+    maps[HEAT_WEIGHT] = ~unknown
+    scales = people[:, 3] / SHAPE.person
+    wanted = ~hidden & (scales > FOUND_SCALES[0]) & (scales < FOUND_SCALES[1])
+    optional = people[~wanted & (scales > REJECTED_SCALES[0]) & (scales < REJECTED_SCALES[1])]
+    if len(optional):
+        maps[HEAT_WEIGHT] *= ~_within(optional[:, :2], optional[:, 3:] * 2 * PEAK_SPREAD)
+    if not len(people := people[wanted]):
+        return maps
+    offsets = people[:, :2] - CELLS[:, :, None]
+    nearness = np.exp(-((offsets / (people[:, 3:] * PEAK_SPREAD)) ** 2).sum(-1) / 2)
+    nearness /= np.maximum(nearness.max((0, 1)), 0.5)  # the cell nearest to a centre is a full hit
+    heat, nearest = nearness.max(-1), nearness.argmax(-1)
+    maps[HEAT] = heat
+    maps[HEAT_WEIGHT] = np.maximum(maps[HEAT_WEIGHT], heat > 0.3)
+    maps[BOX_WEIGHT] = heat * (heat > 0.2)
+    maps[OFFSET] = ((people[nearest, :2] - CELLS) / STRIDE).transpose(2, 0, 1)
+    maps[LOG_SIZE] = (np.log(people[:, 2:] / (TYPICAL_ASPECT, 1) / SHAPE.person) / SIZE_UNIT)[
+        nearest
+    ].transpose(2, 0, 1)
+    return maps
+
+
+def _within(centres: Array, reaches: Array) -> Array:
+    return (np.abs(CELLS[:, :, None] - centres) <= reaches).all(-1).any(-1)

@@ -1,0 +1,85 @@
+"""Trains the scene's own detector: on the oracle's labels, and then also on its own tracks."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from passerby.boxes import Array
+from passerby.detectors.learned import LearnedDetector
+from passerby.learning import self_training
+from passerby.learning.cutouts import cut_out
+from passerby.learning.empty_view import Subtraction, median_view
+from passerby.learning.examples import ExampleMaker, Examples
+from passerby.learning.export import to_onnx
+from passerby.learning.footage import Progress, Shot
+from passerby.learning.oracle import choose
+from passerby.learning.regions import empty_areas
+from passerby.learning.survey import Survey
+from passerby.learning.thresholds import choose_thresholds
+from passerby.learning.training import BATCH, Trainer
+from passerby.scene import Scene
+from passerby.scene.picture import Picture
+
+FIRST_STEPS, SECOND_STEPS = 1000, 2800
+USES_PER_EXAMPLE = 5  # each time in other weather
+MOST_EXAMPLES = 30_000
+UNCERTAIN_TILES = 300
+HELD_OUT_EXAMPLES = 800
+HELD_OUT_SHOTS, HELD_OUT_PERIOD = 4, 50  # in a row, since a shot's neighbours are nearly the same picture
+
+
+def teach(scene: Scene, survey: Survey, effort: float, rng: np.random.Generator, progress: Progress) -> Scene:
+    footage, notes, oracle = survey.footage, survey.notes, survey.oracle
+    places = (np.arange(len(footage.shots)) + HELD_OUT_PERIOD // 2) % HELD_OUT_PERIOD
+    held_out = [shot for shot, place in zip(footage.shots, places, strict=True) if place < HELD_OUT_SHOTS]
+    trained_on = [shot for shot in footage.shots if shot not in held_out]
+    held_out = held_out or footage.shots[-1:]
+    trainer = Trainer(rng)
+
+    def examples(shots: list[Shot], count: int, lookalikes: Array) -> Examples:
+        own = {shot: notes[shot] for shot in shots}
+        shown = Subtraction(footage, Picture.from_bgr(scene.background, scene.size))
+        return ExampleMaker(scene, own, shown, cut_out(own, oracle.subtraction, rng), lookalikes, rng).make(
+            count
+        )
+
+    def train(steps: int, last_rate: float, lookalikes: Array, stage: str) -> None:
+        steps = max(round(steps * effort), 1)
+        progress(stage, 0, steps)
+        count = min(max(steps * BATCH // USES_PER_EXAMPLE, BATCH), MOST_EXAMPLES)
+        trainer.train(examples(trained_on, count, lookalikes), steps, last_rate, stage, progress)
+
+    train(FIRST_STEPS, 0.1, survey.lookalikes.boxes, "Training, round 1")
+    scene = _with_model(scene, to_onnx(trainer.network))
+
+    tracks = self_training.track_footage(scene, footage, notes, progress)
+    chosen = choose(
+        *self_training.uncertain_tiles(tracks, notes), round(UNCERTAIN_TILES * effort), scene.size, rng
+    )
+    oracle.annotate(notes, chosen, "Labelling hard cases", scene.geometry)
+    accepted = len(survey.people.scores)
+    lookalikes = np.concatenate(
+        [survey.lookalikes.boxes, self_training.adopt(tracks, notes, oracle.subtraction)]
+    )
+    survey.median = median_view(footage.shots, {shot: note.people for shot, note in notes.items()})
+    background = survey.background()
+    empty = empty_areas(background, survey.people.boxes, scene.size)
+    scene = replace(scene, background=background, regions=replace(scene.regions, empty=empty))
+
+    train(SECOND_STEPS, 0.0, lookalikes, "Training, round 2")
+    unseen = examples(held_out, HELD_OUT_EXAMPLES, lookalikes)
+    specialised = trainer.specialised_regions(unseen, len(scene.regions.thresholds))
+    scene = _with_model(scene, to_onnx(trainer.network, specialised))
+    thresholds, f_measure = choose_thresholds(
+        scene, LearnedDetector(scene.model), held_out, oracle.subtraction, progress
+    )
+    return replace(
+        scene,
+        regions=replace(scene.regions, thresholds=thresholds, specialised=specialised),
+        evidence=replace(scene.evidence, examples=accepted, f_measure=f_measure),
+    )
+
+
+def _with_model(scene: Scene, model: bytes) -> Scene:
+    thresholds = (LearnedDetector.threshold,) * len(scene.regions.thresholds)
+    return replace(scene, model=model, regions=replace(scene.regions, thresholds=thresholds))

@@ -1,0 +1,81 @@
+"""Trains the network, and judges the regions' classifiers on examples that it was not trained on."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from passerby.detectors.generic import best_device
+from passerby.learning.examples import Examples
+from passerby.learning.footage import Progress
+from passerby.learning.network import INPUT_MIX, Network
+from passerby.learning.targets import BOX_WEIGHT, HEAT, HEAT_WEIGHT
+from passerby.learning.weather import Weather
+
+BATCH = 24
+LEARNING_RATE = 6e-3
+WARM_UP_STEPS = 60
+BOX_LOSS_WEIGHT = 0.5
+LEAST_REGION_GAIN = 0.01  # of the held-out loss
+
+
+class Trainer:
+    def __init__(self, rng: np.random.Generator) -> None:
+        self._rng, self._device = rng, best_device()
+        with torch.random.fork_rng([]):
+            torch.default_generator.manual_seed(int(rng.integers(2**31)))
+            self.network = Network().to(self._device, memory_format=torch.channels_last)
+        self._weather = Weather(rng, self._device)
+        self._optimiser = torch.optim.AdamW(
+            self.network.parameters(), betas=(0.9, 0.98), weight_decay=0.05, fused=True
+        )
+
+    def train(self, examples: Examples, steps: int, last_rate: float, stage: str, progress: Progress) -> None:
+        """The learning rate holds, and then falls to `last_rate` times itself."""
+        self.network.train()
+        epochs = math.ceil(steps * BATCH / len(examples.pixels))
+        order = np.concatenate([self._rng.permutation(len(examples.pixels)) for _ in range(epochs)])
+        with torch.enable_grad(), torch.backends.cudnn.flags(enabled=True, deterministic=True):
+            for step in range(steps):
+                rate = min((step + 1) / WARM_UP_STEPS, 1, last_rate + (1 - step / steps) * 1.6)
+                self._optimiser.param_groups[0]["lr"] = LEARNING_RATE * rate
+                pixels, targets, regions = self._batch(examples, order[step * BATCH : (step + 1) * BATCH])
+                if self._rng.random() < 0.5:
+                    pixels, targets = pixels.flip(3), targets.flip(3)
+                    targets[:, 0] *= -1
+                boxes, shared, by_region = self.network(self._weather(pixels))
+                heat_loss = _heat_losses(shared, by_region, targets, regions).sum()
+                box_loss = ((boxes - targets[:, :4]).abs().sum(1) * targets[:, BOX_WEIGHT]).sum()
+                self._optimiser.zero_grad()
+                ((heat_loss + BOX_LOSS_WEIGHT * box_loss) / BATCH).backward()
+                self._optimiser.step()
+                progress(stage, step + 1, steps)
+
+    def specialised_regions(self, held_out: Examples, count: int) -> tuple[bool, ...]:
+        """Per region, whether its own classifier beats the shared one."""
+        self.network.eval()
+        losses = np.zeros((count, 2))
+        for numbers in np.array_split(
+            np.arange(len(held_out.pixels)), math.ceil(len(held_out.pixels) / BATCH)
+        ):
+            pixels, targets, regions = self._batch(held_out, numbers)
+            with torch.no_grad():
+                mixed = torch.einsum("nchw,mc->nmhw", pixels - 128.0, INPUT_MIX.to(self._device))
+                batch = _heat_losses(*self.network(mixed)[1:], targets, regions)
+            np.add.at(losses, held_out.regions[numbers], batch.cpu().numpy())
+        return tuple((losses[:, 1] < (1 - LEAST_REGION_GAIN) * losses[:, 0]).tolist())
+
+    def _batch(self, examples: Examples, numbers: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:
+        pixels, targets, regions = (torch.from_numpy(array[numbers]).to(self._device) for array in examples)
+        return pixels, targets.float(), regions.long()
+
+
+def _heat_losses(shared: Tensor, by_region: Tensor, targets: Tensor, regions: Tensor) -> Tensor:
+    """(n, 2) quality focal losses of the shared classifier, and of that of each tile's region."""
+    own = (by_region * functional.one_hot(regions, by_region.shape[1])[..., None, None]).sum(1, keepdim=True)
+    logits = torch.cat([shared, own], 1)
+    heat = targets[:, HEAT, None].expand_as(logits)
+    entropy = functional.binary_cross_entropy_with_logits(logits, heat, reduction="none")
+    return (entropy * (logits.sigmoid() - heat).abs() * targets[:, HEAT_WEIGHT, None]).sum((2, 3))
