@@ -203,7 +203,9 @@ def test_days_run_from_midnight_to_midnight(month, day, hours):
     assert (days[1]["seconds"], sum(days[1]["lines"]["door"].values())) == (hours * 3600, hours * 12)
 
 
-@pytest.mark.parametrize(("hours", "every"), [(20, 900), (90, 3600), (400, 21600), (700, 86400)])
+@pytest.mark.parametrize(
+    ("hours", "every"), [(20, 900), (90, 3600), (200, 10800), (400, 21600), (700, 86400)]
+)
 @pytest.mark.parametrize("start", [datetime(2026, 3, 28, 18, 10), datetime(2026, 10, 24, 18, 10)])
 def test_automatic_intervals_equal_those_asked_for(start, hours, every):
     frames = list(pacing(start.replace(tzinfo=BERLIN), hours))

@@ -110,7 +110,7 @@ def test_the_report_shows_the_counts_and_marks_the_gap(visit):
     page = visit(
         report_of([replace(p, clock=noon + timedelta(seconds=p.time)) for p in frames], every="1min")
     )
-    expect(page.locator("header")).to_contain_text("Monday 1 June 2026, 12:00 to 12:03")
+    expect(page.locator("header")).to_contain_text("Monday 1 June 2026, 12:00:00 to 12:03:20")
     expect(page.locator(".figures dd")).to_have_text(["1 in 0 out", "1 visit", "1 appearance", "1 in view"])
     expect(page.locator(".notice")).to_contain_text("3 min 17 s of video is missing")
     door = page.get_by_label("Crossings of door")

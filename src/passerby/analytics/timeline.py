@@ -13,7 +13,7 @@ MINUTE, HOUR, DAY = 60, 3600, 86400
 MOST_INTERVALS = 200_000  # nearly two years at five minutes
 
 # With `every="auto"` the intervals grow through these lengths, each a multiple of the last, to stay few.
-_AUTO_LENGTHS = (1, 5, 15, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 364 * DAY)
+_AUTO_LENGTHS = (1, 5, 15, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, DAY, 7 * DAY, 364 * DAY)
 _AUTO_INTERVALS = 100
 _UNITS = {
     "s|secs?|seconds?": 1,

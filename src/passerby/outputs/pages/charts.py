@@ -3,14 +3,14 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from itertools import groupby
 
 from passerby.analytics.timeline import DAY, HOUR, MINUTE
 
 Label = tuple[float, str]  # how far along an axis, in percent, and its text
 
-_MOST_TICKS = 6  # as many as fit on a phone
+_MOST_TICKS, _MOST_TICK_LETTERS = 6, 36  # as many as fit on a phone
 _MOST_TIPS = 300  # beyond this, bars are too thin to point at or to leave room between
 _TICK_STEPS = (1, 2, 5, 10, 15, 30, *(n * MINUTE for n in (1, 2, 5, 10, 15, 30)))
 _TICK_STEPS += (*(n * HOUR for n in (1, 2, 3, 4, 6, 12)), DAY, 2 * DAY, 7 * DAY)
@@ -66,26 +66,29 @@ def time_axis(starts: Sequence[str | float], every: float, missing: Sequence[boo
     """For intervals that start at ISO 8601 times, or so many seconds into the video."""
     moments = [_on_the_wall(start) for start in starts]
     length = len(starts) * every
-    step = next((s for s in _TICK_STEPS if s % every == 0 and length / s <= _MOST_TICKS), None)
-    if step:
-        marks = [n for n, moment in enumerate(moments) if (moment - datetime.min).total_seconds() % step == 0]
-    else:
-        marks = list(range(0, len(starts), math.ceil(len(starts) / _MOST_TICKS)))
+    step = next((s for s in _TICK_STEPS if s % every == 0 and length / s <= _MOST_TICKS), 0)
+    marks = [n for n, at in enumerate(moments) if step and (at - datetime.min).total_seconds() % step == 0]
+    marks = marks or list(range(0, len(starts), math.ceil(len(starts) / _MOST_TICKS)))
     if isinstance(starts[0], str):
-        clock = "%H:%M:%S" if every % MINUTE else "%H:%M"
-        days = len({moment.date() for moment in moments}) > 1
-        names = [f"{m:%a} {m.day} {m:%b}" + (f", {m:{clock}}" if every % DAY else "") for m in moments]
-        texts = [
-            f"{m.day} {m:%b}" if length > 3 * DAY or (days and m.time() == datetime.min.time())
-            else f"{m:{'%H:%M' if step and step % MINUTE == 0 else clock}}"
-            for m in (moments[n] for n in marks)
-        ]  # fmt: skip
-    else:
         names = [
-            _elapsed(moment - datetime.min, hours=moments[-1] >= datetime(1, 1, 1, 1)) for moment in moments
+            f"{at:%a} {at.day} {at:%b}" + f", {_time_of_day(at, every)}" * bool(every % DAY) for at in moments
         ]
+        texts = [
+            f"{at.day} {at:%b}"
+            if length > 3 * DAY or at.time() == time.min
+            else _time_of_day(at, step or every)
+            for at in (moments[n] for n in marks)
+        ]
+    else:
+        hours = moments[-1] - datetime.min >= timedelta(hours=1)
+        names = [_elapsed(at - datetime.min, hours=hours) for at in moments]
         texts = [names[n] for n in marks]
-    return Axis(names, [(100 * n / len(starts), text) for n, text in zip(marks, texts, strict=True)], missing)
+    ticks = [(100 * n / len(starts), text) for n, text in zip(marks, texts, strict=True)]
+    return Axis(names, ticks[::2] if len("".join(texts)) > _MOST_TICK_LETTERS else ticks, missing)
+
+
+def _time_of_day(moment: datetime, step: float) -> str:
+    return moment.strftime("%H:%M:%S" if step % MINUTE else "%H:%M")
 
 
 def _on_the_wall(start: str | float) -> datetime:
@@ -94,8 +97,8 @@ def _on_the_wall(start: str | float) -> datetime:
     return datetime.min + timedelta(seconds=max(start, 0))
 
 
-def _elapsed(time: timedelta, *, hours: bool) -> str:
-    minutes, seconds = divmod(round(time.total_seconds()), 60)
+def _elapsed(since: timedelta, *, hours: bool) -> str:
+    minutes, seconds = divmod(round(since.total_seconds()), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
 
 

@@ -93,7 +93,8 @@ def _period(summary: Summary) -> str | None:
         return None
     start, end = (datetime.fromisoformat(summary[key]) for key in ("start", "end"))
     first, last = (f"{moment:%A} {moment.day} {moment:%B %Y}, " for moment in (start, end))
-    return f"{first}{start:%H:%M} to {last if last != first else ''}{end:%H:%M}"
+    clock = "%H:%M:%S" if (end - start).total_seconds() < 600 else "%H:%M"
+    return f"{first}{start:{clock}} to {last if last != first else ''}{end:{clock}}"
 
 
 def _charts(summary: Summary) -> dict[str, Any]:
