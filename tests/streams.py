@@ -65,10 +65,12 @@ class HttpCamera(ThreadingHTTPServer):
     rate = 20
     daemon_threads = True
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.address = f"127.0.0.1:{self.server_port}"
-        self.url = f"http://admin:{PASSWORD}@{self.address}/video"
+        self.url = f"{'https' if tls else 'http'}://admin:{PASSWORD}@{self.address}/video"
         self.files, self.numbers, self.sent_at = {}, count(), {}
         self.connections, self.hang_up, self.sending = [], False, threading.Event()
         self.sending.set()

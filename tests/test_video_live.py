@@ -2,8 +2,11 @@
 
 import gc
 import os
+import shutil
 import signal
 import socket
+import ssl
+import subprocess
 import threading
 import time
 import traceback
@@ -222,7 +225,7 @@ def test_retries_back_off_and_never_give_up(camera, watch):
 
 
 def test_a_connection_that_hangs_without_a_time_out_is_replaced(camera, watch, short_stall, monkeypatch):
-    monkeypatch.setattr(cameras, "_time_outs", lambda: {})  # As when a camera sends reports but no video.
+    monkeypatch.setattr(cameras, "STALL", 30)  # As when a camera sends reports but no video.
     video = watch(camera.url)
     next(iter(video))
     camera.sending.clear()
@@ -289,6 +292,23 @@ def test_a_wrong_address_is_an_error(scheme, short_stall):
         port.listen()
         with pytest.raises(SourceError, match="does not answer"):
             Video(url)
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
+def test_the_password_goes_only_to_a_trusted_certificate(tmp_path, watch, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = (
+        "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1"
+    )
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    (tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(certificate, key)
+    with HttpCamera(tls) as camera:
+        with pytest.raises(SourceError, match="not trusted"):
+            Video(camera.url)
+        assert not camera.connections
+        assert watch(camera.url.replace("https", "https+insecure")).size == SIZE
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert watch(camera.url).size == SIZE
 
 
 def test_a_webcams_raw_pictures(tmp_path, watch, monkeypatch):

@@ -2,6 +2,7 @@
 
 import errno
 import re
+import ssl
 import sys
 from urllib.parse import quote
 
@@ -16,10 +17,11 @@ from passerby.video.names import Source, hide_passwords, is_url
 STALL = 5.0
 """Seconds of silence after which a connection counts as dead."""
 
-_SCHEMES = ("rtsp", "rtsps", "rtsp+udp", "http", "https", "rtmp", "rtmps")
+_ENCRYPTED = ("rtsps", "https")
+_SCHEMES = ("rtsp", "rtsp+udp", "http", "rtmp", *_ENCRYPTED, *(f"{name}+insecure" for name in _ENCRYPTED))
 _OPTIONS = {
     # No "file": a playlist from the network must not name one.
-    "protocol_whitelist": "tcp,udp,tls,rtp,http,https,httpproxy,crypto,rtmp,rtmps",
+    "protocol_whitelist": "tcp,udp,tls,rtp,http,https,httpproxy,crypto,rtmp",
     # The defaults swallow seconds of video, and making up timestamps holds frames back.
     "analyzeduration": "300000",
     "fpsprobesize": "0",
@@ -52,15 +54,7 @@ def open_camera(source: Source, watchful: bool) -> InputContainer:
     The second has FFmpeg take the GIL several times for each network packet, which is too dear for every day.
     """
     if is_url(source):
-        scheme, _, rest = str(source).strip().partition("://")
-        scheme, _, transport = scheme.lower().partition("+")
-        address, demuxer, options = f"{scheme}://{_escape_login(rest)}", None, _OPTIONS | _time_outs()
-        if scheme.startswith("rtsp"):
-            options |= {
-                "rtsp_transport": transport or "tcp",
-                "allowed_media_types": "video",
-                "timeout": options["rw_timeout"],
-            }
+        (address, options), demuxer = _stream(str(source)), None
     else:
         (address, demuxer), options = _webcam(str(source)), {"framerate": "30"}
     container = av.open(
@@ -84,15 +78,33 @@ def explain(error: Exception, source: Source) -> str:
     if not isinstance(error, av.FFmpegError):
         return hide_passwords(str(error))
     cause = _CAUSES.get(type(error), error.strerror)
-    if error.errno == errno.EIO and is_url(source):
+    scheme = str(source).partition(":")[0].lower()
+    if error.errno == errno.EIO and scheme in _ENCRYPTED:
+        cause = (
+            "the host name is unknown, or its certificate is not trusted. Name the camera's own certificate "
+            f"in SSL_CERT_FILE, or start the URL with {scheme}+insecure://"
+        )
+    elif error.errno == errno.EIO and is_url(source):
         cause = "the host name is unknown, or the connection broke"
-    elif isinstance(error, av.error.InvalidDataError) and str(source).lower().startswith("rtsp"):
+    elif isinstance(error, av.error.InvalidDataError) and scheme.startswith("rtsp"):
         cause = "it does not answer as an RTSP camera"
     return f"Cannot read {camera_name(source)}: {cause}."
 
 
-def _time_outs() -> dict[str, str]:
-    return {"rw_timeout": str(round(STALL * 1e6))}
+def _stream(url: str) -> tuple[str, dict[str, str]]:
+    """The address and options that FFmpeg needs for `url`."""
+    scheme, _, rest = url.strip().partition("://")
+    scheme, _, variant = scheme.lower().partition("+")
+    rtsp = scheme.startswith("rtsp")
+    options = _OPTIONS | {"timeout" if rtsp else "rw_timeout": str(round(STALL * 1e6))}
+    if rtsp:
+        options |= {"rtsp_transport": "udp" if variant == "udp" else "tcp", "allowed_media_types": "video"}
+    if scheme in _ENCRYPTED:
+        # By default FFmpeg sends the password to anyone who answers.
+        options["tls_verify"] = "0" if variant == "insecure" else "1"
+        if authorities := ssl.get_default_verify_paths().cafile:
+            options["ca_file"] = authorities
+    return f"{scheme}://{_escape_login(rest)}", options
 
 
 def _escape_login(rest: str) -> str:

@@ -11,7 +11,7 @@ _URL = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 _WEBCAM = re.compile(r"[0-9]{1,2}|/dev/(video[0-9]+|v4l/.+)")
 
 # People paste passwords unescaped, so one runs to the last @ before the next URL or line.
-_LOGIN = re.compile(r"(:/+[^\s:/]*:)(?:(?!://).)*@")
+_LOGIN = re.compile(r"(:/+[^\s:/]*:)((?:(?!://).)*)")
 _BARE_LOGIN = re.compile(r"^([^:]*:).*@", re.DOTALL)
 # Some cameras take it as a parameter: /videostream.cgi?user=admin&pwd=x, /user=admin_password=x_channel=1.
 _PARAMETER = re.compile(
@@ -34,7 +34,12 @@ def is_live(source: Source) -> bool:
 
 def hide_passwords(text: str) -> str:
     """`text` with the passwords and tokens of every URL in it replaced by stars."""
-    return _PARAMETER.sub(r"\1***", _LOGIN.sub(r"\1***@", text))
+    return _PARAMETER.sub(r"\1***", _LOGIN.sub(_hide_login, text))
+
+
+def _hide_login(match: re.Match[str]) -> str:
+    _, at, place = match[2].rpartition("@")
+    return f"{match[1]}***@{place}" if at else match[0]
 
 
 def hide_mistyped_password(name: str) -> str:
