@@ -14,7 +14,7 @@ import pytest
 from broker import wait_for
 from cluster import dask_cluster, multiply_or_die
 
-from passerby import InputError, Scene
+from passerby import InputError, Scene, Zones
 from passerby.fleet import pools
 from passerby.fleet.batch import batch
 
@@ -87,6 +87,14 @@ def test_another_scene_or_setting_means_tracking_again(short_clip, scene_file, t
     dataclasses.replace(Scene.load(scene), teacher="another").save(scene)
     assert tracked_with(scene) == 1
     assert tracked_with(scene, interval=0.5) == 1
+
+
+def test_ignored_areas_are_left_out_at_any_resolution(short_clip, scene_file, tmp_path):
+    everywhere = Zones(ignore={"all": [(-9, -9), (30, -9), (30, 30), (-9, 30)]}, size=(16, 12))
+    assert batch([short_clip], scene_file, tmp_path, zones=everywhere).frames == 40
+    [result] = results(tmp_path).values()
+    assert b'"id"' not in result
+    assert batch([short_clip], scene_file, tmp_path).tracked == 1
 
 
 def test_a_damaged_file_is_tracked_and_its_loss_reported(short_clip, scene_file, tmp_path, caplog):

@@ -8,7 +8,7 @@ from walkers import described, people_at
 
 from passerby.analytics import Event, Zones
 from passerby.errors import OutputError
-from passerby.fleet.diary import Diary
+from passerby.fleet.diary import BOOKMARK_FRAMES, Diary
 
 ZONES = Zones(lines={"sill": [(0, 50), (90, 50)]}, zones={"mat": [(0, 0), (90, 0), (90, 90)]})
 NOON = datetime(2026, 3, 1, 12).astimezone()
@@ -57,6 +57,20 @@ def test_midnight_starts_new_files_and_people_keep_their_ids(tmp_path):
         before["time"] + 1,
         [320, 240],
     )
+
+
+@pytest.mark.parametrize("lost", [0, 1_000_000])
+def test_ids_from_early_in_a_long_file_stay_taken_without_reading_it_all(tmp_path, lost):
+    diary, path = Diary(tmp_path, ZONES), tmp_path / "2026-03-01.jsonl"
+    for frame in range(2 * BOOKMARK_FRAMES + 9):
+        ids = [1, 2 if frame else 77]
+        diary.write(people_at(frame, [(20, 40), (70, 40)], ids=ids, clock=NOON), described(live=True))
+    diary.end_run()
+    diary.save()
+    content = path.read_bytes().replace(b'"id":77', b'"id":99')  # which only a full read would notice
+    path.write_bytes(content[: len(content) - lost])
+    run(Diary(tmp_path, ZONES), NOON + timedelta(hours=1))
+    assert [person["id"] for person in lines(path)[-1]["people"]] == [78, 79]
 
 
 def test_a_line_that_is_taken_out_for_a_while_keeps_its_total(tmp_path):

@@ -1,5 +1,6 @@
 """`passerby batch`."""
 
+import logging
 from pathlib import Path
 from time import monotonic
 from typing import Annotated
@@ -36,6 +37,8 @@ def batch(
     from passerby.analytics import Zones
     from passerby.fleet import batch as fleet
 
+    # It logs a lost scheduler as a page of tracebacks, ahead of our one line.
+    logging.getLogger("distributed.client").disabled = True
     started = monotonic()
     with Progress() as progress:
         summary = fleet.batch(

@@ -33,6 +33,7 @@ class Settings:
 
     scene: Scene
     fps: float | None
+    ignored: Zones
     tracker_options: dict[str, Any]
 
 
@@ -90,10 +91,10 @@ def batch(
     tracker_options: dict[str, Any] = {
         "detector": detector,
         "dpm_model": dpm_model and str(Path(dpm_model).absolute()),
-        "ignore": list(zones.ignore.values()) if zones else [],
         "interval": float(interval),
     }
-    settings = Settings(Scene.load(scene), fps, tracker_options)
+    ignored = Zones(ignore=zones.ignore, size=zones.size) if zones and zones.ignore else Zones()
+    settings = Settings(Scene.load(scene), fps, ignored, tracker_options)
     Tracker(settings.scene, **tracker_options)  # a wrong option is one error, not one for each file
     digest = _digest(scene, settings)
     found = find_recordings(sources)
@@ -131,7 +132,8 @@ def track_recording(settings: Settings, job: Job) -> Outcome:
     with collect_warnings() as records:
         try:
             with Video(job.recording.path, fps=settings.fps, threads=False) as video:
-                tracker = Tracker(settings.scene, **settings.tracker_options)
+                ignore = settings.ignored.fitted(video.size).ignored()
+                tracker = Tracker(settings.scene, ignore=ignore, **settings.tracker_options)
                 with writing(job.result):
                     job.result.parent.mkdir(parents=True, exist_ok=True)
                 frames = run(video, tracker, open_outputs([job.result], video)).frames
@@ -172,7 +174,10 @@ def _outcomes(
 
 def _digest(scene: PathName, settings: Settings) -> str:
     """Changes with anything but the video that a result depends on."""
-    options = json.dumps([settings.fps, settings.tracker_options])
+    ignored = settings.ignored
+    options = json.dumps(
+        [settings.fps, ignored.size, list(ignored.ignore.values()), settings.tracker_options]
+    )
     return hashlib.sha256(Path(scene).read_bytes() + options.encode()).hexdigest()[:16]
 
 

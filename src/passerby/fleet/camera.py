@@ -87,10 +87,10 @@ class CameraThread(threading.Thread):
         """Saves the counts. Old files are deleted on time also while the camera is away."""
         if self._diary is None:
             return
+        if self._camera.keep_days and self._tidied != (today := date.today()):
+            self._tidied = today
+            self._diary.forget(today, self._camera.keep_days)
         try:
-            if self._camera.keep_days and self._tidied != (today := date.today()):
-                self._tidied = today
-                self._diary.forget(today, self._camera.keep_days)
             self._diary.save()
         except OutputError as error:
             if str(error) != self._disk_trouble:
@@ -126,12 +126,16 @@ class CameraThread(threading.Thread):
     def _track(self) -> None:
         camera = self._camera
         diary = self._diary = self._diary or Diary(camera.folder, camera.zones)
-        tracker = Tracker(Scene.load(camera.scene), ignore=camera.zones.ignored(), interval=camera.interval)
-        video = self._video = Video(camera.url, patient=True, threads=False)
+        scene, tracker = Scene.load(camera.scene), None
+        video = self._video = Video(camera.url, patient=True)
         try:
             if self._stopping.is_set():  # `stop` came before there was a video to close
                 return
             for frame in video:
+                if tracker is None:  # only now is the picture's size known
+                    zones = camera.zones.fitted(video.size)
+                    tracker = Tracker(scene, ignore=zones.ignored(), interval=camera.interval)
+                    self._counter = Counter(zones)
                 people = diary.write(tracker.step(frame), video)
                 if events := self._counter.update(people):
                     diary.count(events)
@@ -139,7 +143,7 @@ class CameraThread(threading.Thread):
                 self._people, self._view_changed = len(people), tracker.view_changed
                 self._frames += 1
         finally:
-            self._video = None
+            self._video, self._people = None, 0
             self._dropped_before += video.dropped
             video.close()
             diary.end_run()

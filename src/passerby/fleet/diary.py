@@ -1,5 +1,6 @@
 """What one camera keeps on disk: tracks and counts for each day, and totals for all time."""
 
+import logging
 import os
 import threading
 from copy import deepcopy
@@ -17,7 +18,11 @@ from passerby.outputs.text import JsonLinesOutput
 from passerby.people import People
 from passerby.video import Video
 
+log = logging.getLogger(__name__)
+
 STATE_FILE = "state.json"
+BOOKMARK_FRAMES = 5000  # a few minutes, and a few megabytes to read after a restart
+_TAIL_BYTES = 1 << 20  # read even if the bookmark covers them, to find the last line
 
 Totals = dict[str, dict[str, dict[str, int]]]
 
@@ -41,10 +46,22 @@ class Counts(BaseModel):
             self.zones[event.name]["visits"] += 1
 
 
+class Bookmark(BaseModel):
+    """No id in the first `size` bytes of this day's tracks is above `highest_id`.
+
+    It spares a restart from reading gigabytes to learn which ids are taken.
+    """
+
+    day: date | None = None
+    size: int = 0
+    highest_id: int = 0
+
+
 class State(Counts):
     """The counts of all days, and the daily files that were made here: only these are ever deleted."""
 
     files: dict[str, date] = {}
+    bookmark: Bookmark = Bookmark()
 
 
 Saved = TypeVar("Saved", bound=Counts)
@@ -83,6 +100,7 @@ class Diary:
         self._day: date | None = None
         self._tracks: JsonLinesOutput | None = None
         self._renumber: Continuation | None = None
+        self._highest_id = 0
         self._counts_name, self._counts = "", Counts()
         self._unsaved: dict[str, Counts] = {}
         self._lock = threading.Lock()
@@ -95,6 +113,12 @@ class Diary:
         if self._renumber:
             people = self._renumber(people)
         self._tracks.write(people)
+        self._highest_id = max([self._highest_id, *people.ids.tolist()])
+        if people.frame % BOOKMARK_FRAMES == 0:
+            bookmark = Bookmark(day=day, size=_size(Path(self._tracks.path)), highest_id=self._highest_id)
+            with self._lock:
+                self._state.bookmark = bookmark
+                self._unsaved[STATE_FILE] = self._state
         return people
 
     def count(self, events: list[Event]) -> None:
@@ -131,11 +155,14 @@ class Diary:
         """Deletes the daily files from before the last `keep_days` whole days."""
         oldest = today - timedelta(keep_days)
         with self._lock:
-            expired = [name for name, day in self._state.files.items() if day < oldest]
-        for name in expired:
-            if name in _file_names(self._state.files[name]):
-                with writing(self._folder / name):
+            expired = {name: day for name, day in self._state.files.items() if day < oldest}
+        for name, day in expired.items():
+            try:
+                if name in _file_names(day):
                     (self._folder / name).unlink(missing_ok=True)
+            except OSError as error:
+                log.warning("Cannot delete %s: %s.", self._folder / name, error.strerror)
+                continue
             with self._lock:
                 del self._state.files[name]
                 self._unsaved[STATE_FILE] = self._state
@@ -150,9 +177,13 @@ class Diary:
                 self._day, self._counts_name, self._counts = day, counts_name, counts
                 self._state.files |= dict.fromkeys(new, day)
                 self._unsaved |= {STATE_FILE: self._state, counts_name: counts}
-        tracks = JsonLinesOutput(self._folder / tracks_name, video)
+        path = self._folder / tracks_name
+        bookmark = self._state.bookmark if self._state.bookmark.day == day else Bookmark()
+        # After a power cut, the file may be shorter than the bookmark says.
+        tracks = JsonLinesOutput(path, video, skip=max(min(bookmark.size, _size(path)) - _TAIL_BYTES, 0))
         if tracks.ending:
-            self._renumber = Continuation([tracks.ending])
+            self._highest_id = max(tracks.ending.highest_id, bookmark.highest_id)
+            self._renumber = Continuation([tracks.ending._replace(highest_id=self._highest_id)])
         return tracks
 
     def _close_tracks(self) -> None:
@@ -165,6 +196,10 @@ class Diary:
         return deepcopy(
             {"lines": lines, "zones": {name: self._state.zones[name] for name in self._zones.zones}}
         )
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
 
 
 def _file_names(day: date) -> tuple[str, str]:

@@ -9,10 +9,10 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from time import monotonic
 
-import passerby
 from passerby.fleet.camera import Status
 from passerby.fleet.processes import Child, collect_warnings, describe, exit_with, pause_after
 from passerby.fleet.site import Camera, Learning
+from passerby.learning import learn
 
 # Long, as the process gets only what the cameras leave, and first downloads the generic detector.
 SILENT_SECONDS = 3600.0
@@ -34,27 +34,27 @@ class Learner:
         self._queue = [_Pupil(camera) for camera in cameras]
         self._settings = settings
         self._lesson: tuple[_Pupil, Child] | None = None
-        self._failure = ""
 
     def advance(self) -> list[tuple[Camera, Status]]:
         """What has happened since the last call. A camera that is "starting" has its scene."""
         if self._lesson is None:
             return self._begin()
         pupil, child = self._lesson
-        news = []
-        for status in child.messages():
-            if status.state == "failed":
-                self._failure = status.detail
-            else:
-                news.append((pupil.camera, status))
-        if child.ending:
-            self._lesson = None
-            news.append((pupil.camera, self._conclude(pupil, child.ending)))
-        return news
+        news = list(child.messages())
+        if child.ending and (not news or news[-1].state == "learning"):
+            news.append(Status("failed", f"The learning process {child.ending}."))
+        if news and news[-1].state != "learning":
+            self.close()
+            if news[-1].state == "failed":
+                pupil.failures += 1
+                pupil.due = monotonic() + PAUSE_FACTOR * pause_after(pupil.failures)
+                self._queue.append(pupil)
+        return [(pupil.camera, status) for status in news]
 
     def close(self) -> None:
         if self._lesson:
             self._lesson[1].kill()
+        self._lesson = None
 
     def _begin(self) -> list[tuple[Camera, Status]]:
         for pupil in self._queue:
@@ -67,17 +67,8 @@ class Learner:
                     pupil,
                     Child(_learn, pupil.camera, self._settings, silent_seconds=SILENT_SECONDS),
                 )
-                self._failure = ""
                 return [(pupil.camera, Status("learning"))]
         return []
-
-    def _conclude(self, pupil: _Pupil, ending: str) -> Status:
-        if pupil.camera.scene.exists():
-            return Status("starting", f"Saved its scene as {pupil.camera.scene}.")
-        pupil.failures += 1
-        pupil.due = monotonic() + PAUSE_FACTOR * pause_after(pupil.failures)
-        self._queue.append(pupil)
-        return Status("failed", self._failure or f"The learning process {ending}.")
 
 
 def _learn(parent: Connection, camera: Camera, settings: Learning) -> None:
@@ -93,9 +84,13 @@ def _learn(parent: Connection, camera: Camera, settings: Learning) -> None:
 
     with collect_warnings():  # they hold the URL, and a failure's message says what matters
         try:
-            passerby.learn([camera.url], progress=progress, **settings.model_dump()).save(camera.scene)
+            scene = learn([camera.url], progress=progress, **settings.model_dump())
+            scene.save(camera.scene)
         except Exception as error:
             parent.send(Status("failed", describe(error)))
+        else:
+            advice = " ".join(scene.evidence.remarks)
+            parent.send(Status("starting", f"Saved its scene as {camera.scene}. {advice}".rstrip()))
 
 
 def _step_back() -> None:

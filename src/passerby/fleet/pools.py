@@ -127,9 +127,10 @@ def _gather(
         except distributed.KilledWorker:
             result = None
         except Exception as error:  # the task raises nothing, so this is the cluster's own
+            cause = str(error).partition("\n")[0].rstrip(".")
             raise InputError(
-                f"The cluster failed: {type(error).__name__}: {error}. Is the scheduler up, and the same "
-                "Passerby installed on it and on every worker? A second run carries on from here."
+                f"The cluster failed: {cause}. Check that the scheduler is up, and that it and every worker "
+                "have this version of Passerby. A second run carries on from here."
             ) from None
         yield running.pop(future), result
         for job in islice(waiting, 1):

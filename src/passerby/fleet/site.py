@@ -13,9 +13,11 @@ from urllib.parse import quote
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, ValidationError
 
 from passerby.analytics import Zones
+from passerby.detectors import DEFAULT_TEACHER
 from passerby.errors import InputError, SourceError
 from passerby.files import PathName
 from passerby.fleet.processes import usable_cores
+from passerby.learning import EFFORT_RANGE
 from passerby.settings_files import load_toml
 from passerby.tracking.tracker import DEFAULT_INTERVAL
 from passerby.video import hide_passwords, is_live
@@ -57,8 +59,8 @@ class Mqtt(_Table):
 class Learning(_Table):
     """The [learning] table: arguments of `learn`."""
 
-    effort: float = Field(default=1.0, gt=0)
-    teacher: _Text = "facebook/detr-resnet-50"
+    effort: float = Field(default=1.0, ge=EFFORT_RANGE[0], le=EFFORT_RANGE[1])
+    teacher: _Text = DEFAULT_TEACHER
 
 
 class _SiteTable(_Table):

@@ -105,6 +105,8 @@ class Publisher:
                 f"The certificate of {self._name} is not trusted: {error.verify_message}. "
                 "Check the host's name, or give its authority's certificate as ca_file."
             ) from None
+        except ValueError:
+            raise OutputError(f"{self._name} has no valid host name.") from None
         except OSError as error:
             self._complain(f"cannot be reached ({error.strerror or error})")
             self._client.connect_async(host, port, KEEPALIVE_SECONDS)
