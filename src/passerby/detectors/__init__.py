@@ -9,12 +9,14 @@ from passerby.scene import Scene
 DEFAULT_TEACHER = "facebook/detr-resnet-50"
 
 
-def pretrained_detector(name: str, teacher: str, dpm_model: str | PathLike[str] | None) -> Detector:
+def pretrained_detector(
+    name: str, teacher: str, dpm_model: str | PathLike[str] | None, download: bool = True
+) -> Detector:
     """One of the two detectors that need no training."""
     if name == "generic":
         from passerby.detectors.generic import GenericDetector
 
-        return GenericDetector(teacher)
+        return GenericDetector(teacher, download)
     if name != "dpm":
         raise InputError(f"There is no detector named {name!r}: choose learned, generic or dpm.")
     if dpm_model is None:
@@ -26,7 +28,8 @@ def pretrained_detector(name: str, teacher: str, dpm_model: str | PathLike[str] 
 
 def detector_for(scene: Scene, name: str, dpm_model: str | PathLike[str] | None) -> Detector:
     if name != "learned":
-        return pretrained_detector(name, scene.teacher, dpm_model)
+        # A scene may be a stranger's, and must not choose what is fetched.
+        return pretrained_detector(name, scene.teacher, dpm_model, download=scene.teacher == DEFAULT_TEACHER)
     if not scene.model:
         raise SceneError(
             f"{scene.name} was made for the {scene.detector} detector and holds no learned one. "

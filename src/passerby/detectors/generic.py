@@ -29,8 +29,8 @@ class GenericDetector:
     sees_background = False
     threshold = 0.8
 
-    def __init__(self, name: str) -> None:
-        self._model, self._processor = _load(name)
+    def __init__(self, name: str, download: bool = True) -> None:
+        self._model, self._processor = _load(name, download)
         labels = {label.lower(): int(number) for number, label in self._model.config.id2label.items()}
         if "person" not in labels:
             raise LearningError(f"The generic detector {name} has no class named 'person'.")
@@ -71,12 +71,13 @@ def best_device() -> torch.device:
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
-def _load(name: str) -> tuple[Any, Any]:
+def _load(name: str, download: bool) -> tuple[Any, Any]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    options = {"trust_remote_code": False, "local_files_only": not download}
     try:
-        model = transformers.AutoModelForObjectDetection.from_pretrained(name, trust_remote_code=False)
-        processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
+        model = transformers.AutoModelForObjectDetection.from_pretrained(name, **options)
+        processor = transformers.AutoImageProcessor.from_pretrained(name, **options)
     except (OSError, ValueError) as error:
         raise LearningError(
             f"Cannot load the generic detector {name}: {str(error).splitlines()[0]} "

@@ -13,6 +13,7 @@ from passerby.scene.tiles import REACH, TileShape, tile_transforms
 SAME_PERSON_IOU = 0.5
 PART_SHARE = 0.8  # a box this far inside a stronger one of another size shows a part of the same person
 PART_HEIGHT_RATIO = 0.72
+WHOLE_SCORE = 0.6  # from which a box hides its parts even if they score higher
 MOST_OFF_CENTRE = REACH * 1.25
 
 
@@ -72,8 +73,9 @@ def suppress(found: Detections, weights: Array) -> Detections:
     shared, areas = oriented.intersections(boxes, boxes), oriented.areas(boxes)
     same = shared > SAME_PERSON_IOU * (areas[:, None] + areas - shared)
     shorter = boxes[:, HEIGHT] < PART_HEIGHT_RATIO * boxes[:, HEIGHT, None]
-    hides = same | (shorter & (shared > PART_SHARE * areas))
-    hidden = np.zeros(len(boxes), bool)
+    has_part = shorter & (shared > PART_SHARE * areas)
+    hides = same | has_part
+    hidden = has_part[scores >= WHOLE_SCORE].any(0)
     kept = []
     for index in range(len(boxes)):
         if not hidden[index]:

@@ -60,7 +60,7 @@ def learn(
     progress = progress or (lambda stage, done, total: None)
     rng = np.random.default_rng(seed)
     footage = sample_footage(
-        [sources] if isinstance(sources, str | PathLike | int) else sources, fps, progress
+        [sources] if isinstance(sources, str | PathLike | int) else sources, fps, effort, progress
     )
     pretrained = pretrained_detector("generic" if detector == "learned" else detector, teacher, dpm_model)
     found = survey(footage, pretrained, labels or (), effort, rng, progress)

@@ -14,7 +14,7 @@ from passerby.tracking.proposals import places
 
 ZOOM_OUT = 1.3
 MOST_TILES = 130
-LEAST_STIR = 0.1  # the share of a box that is foreground at a usual moment, if it holds someone alive
+LEAST_STIR = 0.04  # the share of a box that moves at a usual moment, if it holds someone alive
 
 
 def look_at_background(
@@ -38,8 +38,8 @@ def look_at_background(
 
 
 def stirring(boxes: Array, footage: Footage, subtraction: Subtraction) -> Array:
-    """Whether each box holds someone alive: nobody stands so still that they match their own median."""
+    """Whether each box holds someone alive: nobody stands perfectly still."""
     shares = [
-        foreground_shares(boxes, subtraction.mask(shot), footage.size) for shot in spread(footage.shots, 31)
+        foreground_shares(boxes, subtraction.motion(shot), footage.size) for shot in spread(footage.shots, 31)
     ]
     return np.median(shares, axis=0) >= LEAST_STIR

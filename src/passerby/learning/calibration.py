@@ -19,6 +19,7 @@ from passerby.scene.geometry import TYPICAL_ASPECT, Geometry
 BLOB_SHOTS = 240
 SHORTEST_BLOB = 12  # pixels of the mask
 LEAST_ELONGATION = 1.8
+LEAST_BLOB_MOTION = 0.3  # of its area
 VOTING_BLOBS, MEASURED_BLOBS = 30, 60
 LEAST_PEOPLE = 6
 STAGE = "Calibrating"
@@ -85,11 +86,14 @@ def find_blobs(footage: Footage, subtraction: Subtraction) -> tuple[list[Shot], 
     shots, blobs = [], []
     for shot in spread([shot for shot in footage.shots if shot.moving], BLOB_SHOTS):
         mask = cv2.morphologyEx(subtraction.mask(shot), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+        motion = subtraction.motion(shot)
         zoom = footage.size[0] / mask.shape[1]
         for contour in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
             x, y, width, height = cv2.boundingRect(contour)
             cut_off = min(x, y) == 0 or x + width == mask.shape[1] or y + height == mask.shape[0]
             if cut_off or max(width, height) < SHORTEST_BLOB or (m := cv2.moments(contour))["m00"] < 20:
+                continue
+            if np.count_nonzero(motion[y : y + height, x : x + width]) < LEAST_BLOB_MOTION * m["m00"]:
                 continue
             (narrow, long), axes = np.linalg.eigh([[m["mu20"], m["mu11"]], [m["mu11"], m["mu02"]]])
             # Tape, cables and the edges of shaking things are thinner than any person.

@@ -1,6 +1,7 @@
 """The view with nobody in it, and what differs from it in each shot."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 import cv2
 import numpy as np
@@ -15,7 +16,8 @@ from passerby.tracking.foreground import fill_boxes
 MEDIAN_SHOTS = 45
 MOST_SHAKE = 0.025  # of the picture's width or height
 LEAST_STEADY_SHARE = 0.6
-WIDEST_MASK = 1000
+MOST_MASK_PIXELS = 450_000
+MOTION_SECONDS = 1.0
 CONTRAST_SHARE = 0.27  # of the view's spread of brightness: what a foreground pixel differs by, at least
 NOISE_MULTIPLE = 6  # of the median difference
 OWN_LIGHT_SHARE = 0.25  # a run whose own empty view differs in more of the picture was taken in other light
@@ -71,27 +73,41 @@ def painted_out(picture: Picture, people: Array) -> Picture:
     return Picture(planes, picture.size)
 
 
+def _despeckled(mask: Array) -> Array:
+    return cv2.medianBlur(mask.view(np.uint8), 3)
+
+
 class Subtraction:
     """The oracle's background subtraction. Having all the footage at hand, it compares with the median."""
 
     def __init__(self, footage: Footage, empty: Picture) -> None:
         planes = empty.planes
-        while max(planes[0].shape) > WIDEST_MASK:
+        while planes[0].size > MOST_MASK_PIXELS:
             planes = [halve(plane) for plane in planes]
         self._small = Picture(planes, empty.size)
         differences = [
             np.median(self._difference(shot.picture, self._small)) for shot in spread(footage.shots, 9)
         ]
         self.threshold = max(CONTRAST_SHARE * planes[0].std(), NOISE_MULTIPLE * min(differences), 4)
+        self._moment_away = {
+            shot: min(run, key=lambda other: abs(abs(other.time - shot.time) - MOTION_SECONDS))
+            for run in footage.runs
+            for shot in run
+        }
+        self.mask, self.motion = cache(self._mask), cache(self._motion)
         self._views = [self._view_of(run, empty) for run in footage.runs]
 
     def background(self, shot: Shot) -> Picture:
         return self._views[shot.run]
 
-    def mask(self, shot: Shot) -> Array:
+    def _mask(self, shot: Shot) -> Array:
         """uint8, 1 where the shot differs from the empty view."""
-        mask = (self._difference(shot.picture, self.background(shot)) > self.threshold).view(np.uint8)
-        return cv2.medianBlur(mask, 3)
+        return _despeckled(self._difference(shot.picture, self.background(shot)) > self.threshold)
+
+    def _motion(self, shot: Shot) -> Array:
+        """uint8, 1 where the shot differs from one a moment away. Light and furniture do not move so."""
+        moved = self._difference(shot.picture, self._moment_away[shot].picture) > 0.7 * self.threshold
+        return _despeckled(moved)
 
     def _view_of(self, run: list[Shot], empty: Picture) -> Picture:
         changed = (

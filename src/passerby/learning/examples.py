@@ -14,17 +14,18 @@ from passerby.learning.network import SHAPE
 from passerby.learning.oracle import Annotation, cut_by_edge
 from passerby.learning.targets import CELLS, heat_and_boxes, unknown_cells
 from passerby.scene import Scene
-from passerby.scene.picture import OUTSIDE
+from passerby.scene.picture import OUTSIDE, Picture
 from passerby.scene.regions import look_up
 from passerby.scene.tiles import REACH
 from passerby.tracking.proposals import places
 
 # What a tile is centred on: a person, a tile that the oracle examined, a look-alike, or any place at all.
-KINDS = {"person": 0.5, "examined": 0.08, "lookalike": 0.1, "anywhere": 0.32}
+KINDS = {"person": 0.5, "examined": 0.06, "lookalike": 0.12, "anywhere": 0.32}
 SCALE_SPREAD, LEAN_SPREAD = 0.15, 0.08
 MOST_HIDDEN = 0.72  # of a person, beyond which the detector is not asked to find them
 _CANVAS = SHAPE.width, SHAPE.height
 _MIDDLE = np.array(_CANVAS) / 2
+_CELL_STEPS = (CELLS.reshape(-1, 2) - _MIDDLE) / (SHAPE.person, -SHAPE.person)
 
 
 class Examples(NamedTuple):
@@ -48,6 +49,7 @@ class ExampleMaker:
         self._scene, self._notes, self._subtraction = scene, notes, subtraction
         self._cutouts, self._rng = cutouts, rng
         self._shots = list(notes)
+        self._stored = Picture.from_bgr(scene.background, scene.size)
         self._anchors = {
             "person": _varied([(shot, box) for shot, note in notes.items() for box in note.people]),
             "examined": _varied([(shot, box) for shot, note in notes.items() for box in note.examined]),
@@ -75,18 +77,27 @@ class ExampleMaker:
             shot, box = self._shots[rng.integers(len(self._shots))], boxes[rng.integers(len(boxes))]
         height = box[HEIGHT] * np.exp(rng.normal(0, SCALE_SPREAD))
         centre = box[CENTRE] + rng.uniform(-0.45, 0.45, 2) * height
+        # Where one place holds people of many sizes, a large person's legs must not pass for a small one.
+        limb = height * rng.uniform(0.25, 0.45)
+        if kind == "person" and rng.random() < 0.15 and limb > self._scene.geometry.height_range[0]:
+            centre, height = oriented.points_in(box[None], rng.uniform(-0.4, 0.4, (1, 2)))[0, 0], limb
         angle = np.arctan2(box[5], box[4]) + rng.normal(0, LEAN_SPREAD)
         return shot, np.array([*centre, height, height, np.cos(angle), np.sin(angle)])
 
     def _example(self, shot: Shot, tile: Array) -> tuple[Array, Array]:
         rng, note = self._rng, self._notes[shot]
-        seen, empty = shot.picture.cut(tile, SHAPE)[0], self._subtraction.background(shot).cut(tile, SHAPE)[0]
+        background = self._stored if rng.random() < 0.7 else self._subtraction.background(shot)
+        seen, empty = shot.picture.cut(tile, SHAPE)[0], background.cut(tile, SHAPE)[0]
         people, partial = _in_tile(note.people, tile), cut_by_edge(note.people, self._scene.size)
         near = (np.abs(people[:, :2] - _MIDDLE) < _MIDDLE + people[:, 2:] / 2).all(1)
         people, partial = people[near], partial[near]
-        moving = cv2.absdiff(seen[0], empty[0]) > self._subtraction.threshold
+        cells = oriented.points_in(tile, _CELL_STEPS)[0]
+        foreground, motion = (
+            look_up(mask, cells, self._scene.size).reshape(CELLS.shape[:2])
+            for mask in (self._subtraction.mask(shot), self._subtraction.motion(shot))
+        )
         doubtful = np.concatenate([_in_tile(note.doubtful, tile), people[partial]])
-        unknown = unknown_cells(moving, people, doubtful, _in_tile(note.examined, tile))
+        unknown = unknown_cells(foreground, motion, people, doubtful, _in_tile(note.examined, tile))
         outside = (seen == OUTSIDE).all(0) & (empty == OUTSIDE).all(0)
 
         stage = _Stage(seen, empty, people[~partial], rng)

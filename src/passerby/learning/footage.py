@@ -57,16 +57,19 @@ class Footage:
         return sum(run[-1].time - run[0].time for run in self.runs)
 
 
-def sample_footage(sources: Sequence[Source], fps: float | None, progress: Progress) -> Footage:
+def sample_footage(
+    sources: Sequence[Source], fps: float | None, effort: float, progress: Progress
+) -> Footage:
     """Short bursts from all over the sources, those with movement first."""
     sizes, durations = [], []
     for source in sources:
         with Video(source, fps=fps) as video:
             sizes.append(video.size)
             durations.append(video.duration or MARKS[0] * BURST_SECONDS)
+    enough = max(LIVE_MOVING_SHOTS * min(effort, 1), ENOUGH_MOVING_SHOTS)
     for marks in MARKS:
         shares = [math.ceil(marks * duration / sum(durations)) for duration in durations]
-        shots = _liveliest(_bursts(sources, shares, sizes[0], fps, progress))
+        shots = _liveliest(_bursts(sources, shares, sizes[0], fps, enough, progress))
         seen_all = sum(durations) <= marks * QUIET_SECONDS or any(map(is_live, sources))
         if seen_all or sum(shot.moving for shot in shots) >= min(ENOUGH_MOVING_SHOTS, len(shots) / 2):
             break
@@ -84,7 +87,12 @@ def nobody_seen() -> LearningError:
 
 
 def _bursts(
-    sources: Sequence[Source], shares: list[int], size: tuple[int, int], fps: float | None, progress: Progress
+    sources: Sequence[Source],
+    shares: list[int],
+    size: tuple[int, int],
+    fps: float | None,
+    enough: float,
+    progress: Progress,
 ) -> Iterator[list[Shot]]:
     for number, (source, share) in enumerate(zip(sources, shares, strict=True)):
         live, moving = is_live(source), 0
@@ -93,7 +101,7 @@ def _bursts(
                 continue
             yield burst
             moving += sum(shot.moving for shot in burst)
-            done = max(moving / LIVE_MOVING_SHOTS, burst[-1].time / LIVE_SECONDS) if live else index / share
+            done = max(moving / enough, burst[-1].time / LIVE_SECONDS) if live else index / share
             progress(STAGE, sum(shares[:number]) + share * min(done, 1), sum(shares))
             if done >= 1:
                 break

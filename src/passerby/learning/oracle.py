@@ -17,12 +17,15 @@ from passerby.learning.footage import Footage, Progress, Shot, spread
 from passerby.scene.geometry import Geometry
 from passerby.scene.regions import look_up
 from passerby.scene.tiles import REACH, covers, fewest_tiles
+from passerby.tracking.clothing import likeness
 from passerby.tracking.proposals import SearchPoints
 
 ALPHA = 1.0  # the weight of agreement with the foreground, as in [Ch]
 EXCLUSION_IOU = 0.5
 SURE_GAIN = 0.4  # what a box must lower the energy by to be taught as a person
 LEAST_FOREGROUND = 0.12  # a box with less is scenery, whatever the detector says
+LEAST_MOTION = 0.03  # and one with less of this may be furniture in other light
+SCENERY_LIKENESS = 0.45
 TILE_MARGIN = 3  # tile pixels; a box that comes nearer to the edge may have been cut
 BATCH = 24
 PROPOSAL_SHOTS = 400
@@ -57,12 +60,26 @@ class Annotation:
         self.people = np.concatenate([self.people, people[new]])
         self.scores = np.concatenate([self.scores, scores[new]])
         doubtful = np.concatenate([self.doubtful, doubtful])
-        self.doubtful = doubtful[oriented.iou(doubtful, self.people).max(1, initial=0) < EXCLUSION_IOU]
+        # A second box on a known person, or on a part of them, is no reason for doubt.
+        shared = oriented.intersections(doubtful, self.people).max(1, initial=0) / oriented.areas(doubtful)
+        repeats = oriented.iou(doubtful, self.people).max(1, initial=0) > EXCLUSION_IOU
+        self.doubtful = doubtful[~repeats & (shared < 0.85)]
         self.examined = np.concatenate([self.examined, examined])
 
 
 def foreground_shares(boxes: Array, mask: Array, size: tuple[int, int]) -> Array:
     return look_up(mask, oriented.points_in(boxes, _SAMPLES), size).mean(1)
+
+
+def may_be_alive(boxes: Array, shot: Shot, subtraction: Subtraction) -> Array:
+    """False for scenery: what is background, or is still and has the background's pattern in other light."""
+    if not len(boxes):
+        return np.zeros(0, bool)
+    points, size = oriented.points_in(boxes, _SAMPLES), shot.picture.size
+    seen, empty = (picture.colours_at(points)[0] for picture in (shot.picture, subtraction.background(shot)))
+    still = foreground_shares(boxes, subtraction.motion(shot), size) < 3 * LEAST_MOTION
+    relit = still & (likeness(seen, empty) > SCENERY_LIKENESS)
+    return ~relit & (foreground_shares(boxes, subtraction.mask(shot), size) >= LEAST_FOREGROUND)
 
 
 def minimise_energy(found: Detections, mask: Array, size: tuple[int, int]) -> Array:
@@ -99,19 +116,15 @@ class Oracle:
         self, shots: Sequence[Shot], tiles: Array, stage: str, geometry: Geometry | None = None
     ) -> Iterator[Verdict]:
         """A verdict on each tile of the shot beside it. With `geometry`, people of odd heights are doubted."""
-        masked, mask = None, np.empty(0)
         for first in range(0, len(tiles), BATCH):
             batch = list(zip(shots[first : first + BATCH], tiles[first : first + BATCH, None], strict=True))
             pixels = [
-                warp(self.detector, s.picture, self.subtraction.background(s), tile) for s, tile in batch
+                warp(self.detector, shot.picture, self.subtraction.background(shot), tile)
+                for shot, tile in batch
             ]
             rows = self.detector.detect(np.concatenate(pixels), np.zeros(len(batch), np.intp))
             for index, (shot, _) in enumerate(batch):
-                if shot is not masked:
-                    masked, mask = shot, self.subtraction.mask(shot)
-                yield self._verdict(
-                    rows[rows[:, 0] == index], tiles[first:], mask, shot.picture.size, geometry
-                )
+                yield self._verdict(rows[rows[:, 0] == index], tiles[first:], shot, geometry)
             self._progress(stage, first + len(batch), len(tiles))
 
     def annotate(
@@ -123,10 +136,8 @@ class Oracle:
         ):
             notes[shot].add(verdict.people, verdict.scores, verdict.doubtful, tile[None])
 
-    def _verdict(
-        self, rows: Array, tiles: Array, mask: Array, size: tuple[int, int], geometry: Geometry | None
-    ) -> Verdict:
-        shape = self.detector.shape
+    def _verdict(self, rows: Array, tiles: Array, shot: Shot, geometry: Geometry | None) -> Verdict:
+        shape, size, mask = self.detector.shape, shot.picture.size, self.subtraction.mask(shot)
         found = map_back(rows, tiles, shape)
         boxes = found.boxes
         room = (shape.width / 2, shape.height / 2) - np.abs(
@@ -135,11 +146,12 @@ class Oracle:
         whole = (room - rows[:, 3:5] / 2 > TILE_MARGIN).all(1)
         sure = whole & (found.scores >= self.detector.threshold) & (rows[:, 3] < 0.9 * rows[:, 4])
         sure &= minimise_energy(found, mask, size) >= SURE_GAIN
+        alive = may_be_alive(boxes, shot, self.subtraction)
+        sure &= alive & (foreground_shares(boxes, self.subtraction.motion(shot), size) >= LEAST_MOTION)
         if geometry:
             ratios = boxes[:, HEIGHT] / geometry.height_at(oriented.feet(boxes))
             sure &= (ratios > 0.6) & (ratios < 1.6) | cut_by_edge(boxes, size)
-        doubtful = ~sure & (foreground_shares(boxes, mask, size) >= LEAST_FOREGROUND)
-        return Verdict(boxes[sure], found.scores[sure], boxes[doubtful], found)
+        return Verdict(boxes[sure], found.scores[sure], boxes[alive & ~sure], found)
 
 
 def cut_by_edge(boxes: Array, size: tuple[int, int]) -> Array:
@@ -156,17 +168,26 @@ def foreground_tiles(
 ) -> tuple[list[tuple[Shot, Array]], Array]:
     """Tiles on foreground that is not yet explained, and how promising each is."""
     points = SearchPoints(geometry)
-    proposed, fits = [], []
+    # Where the heights are only clamped, nobody has been seen to stand.
+    heights = points.boxes[:, HEIGHT] / geometry.height_range[0]
+    plausible = np.where(heights > 1.02, 1, 0.2)
+    proposed, promises = [], []
     for shot in spread(footage.shots[rng.integers(2) :], PROPOSAL_SHOTS):
         note = notes[shot]
         numbers, fit = points.find(cv2.resize(subtraction.mask(shot), points.grid))
-        order = np.argsort(-fit, kind="stable")[:300]
-        boxes, fit = points.boxes[numbers[order]], fit[order]
-        new = ~covers(note.examined, boxes, REACH).any(0)
-        for index in fewest_tiles(boxes[new], 1.4 * REACH):
-            proposed.append((shot, boxes[new][index]))
-            fits.append(fit[new][index])
-    return proposed, np.clip(fits, 0.02, 0.6) ** 2
+        boxes = points.boxes[numbers]
+        moving = foreground_shares(boxes, subtraction.motion(shot), footage.size)
+        promise = np.clip(fit, 0.02, 0.6) ** 2 * np.clip(moving, 0.004, 0.25) * plausible[numbers]
+        known = oriented.intersections(boxes, note.people).max(1, initial=0) > 0.6 * oriented.areas(boxes)
+        promise *= ~known & ~covers(note.examined, boxes, REACH).any(0)
+        # Large people go first, and the small ones whom their limbs suggest are dropped.
+        order = np.argsort(-promise * boxes[:, HEIGHT], kind="stable")[: min(np.count_nonzero(promise), 300)]
+        order = order[fewest_tiles(boxes[order], 1.4 * REACH)]
+        inside = oriented.intersections(boxes[order], boxes[order]) > 0.6 * oriented.areas(boxes[order])
+        order = order[~np.triu(inside, 1).any(0)]
+        proposed += [(shot, box) for box in boxes[order]]
+        promises += promise[order].tolist()
+    return proposed, np.array(promises)
 
 
 def choose(

@@ -8,13 +8,15 @@ from passerby import boxes as oriented
 from passerby.boxes import CENTRE, HEIGHT, NO_BOXES, Array
 from passerby.learning.empty_view import Subtraction
 from passerby.learning.footage import Footage, Progress, Shot
-from passerby.learning.oracle import LEAST_FOREGROUND, Annotation, foreground_shares
+from passerby.learning.oracle import LEAST_MOTION, Annotation, foreground_shares, may_be_alive
 from passerby.scene import Scene
+from passerby.scene.tiles import REACH, covers
 from passerby.tracking import Tracker
 from passerby.tracking.hindsight import Paths
 
 LONGEST_GAP = 0.7  # seconds; someone unseen for longer was probably hidden
 LEAST_SECONDS = 0.8
+LEAST_CONFIRMATIONS = 3
 LEAST_TRAVEL = 0.6  # person-heights
 
 
@@ -47,7 +49,7 @@ def track_footage(
             own = ids == identity
             lasted = run[moments[own][-1]].time - run[moments[own][0]].time >= LEAST_SECONDS
             walked = np.ptp(rows[own, CENTRE], axis=0).max() >= LEAST_TRAVEL * np.median(rows[own, HEIGHT])
-            trusted[own] = lasted and (walked or confirmed[own].sum() >= 2)
+            trusted[own] = lasted and (walked or confirmed[own].sum() >= LEAST_CONFIRMATIONS)
         for index, shot in enumerate(run):
             here = moments == index
             found[shot] = Sightings(rows[here, :6], rows[here, 6], trusted[here])
@@ -55,14 +57,15 @@ def track_footage(
 
 
 def uncertain_tiles(
-    found: dict[Shot, Sightings], notes: dict[Shot, Annotation]
+    found: dict[Shot, Sightings], notes: dict[Shot, Annotation], subtraction: Subtraction
 ) -> tuple[list[tuple[Shot, Array]], Array]:
     """Tiles round the tracks that the oracle has not seen, and how much each could teach."""
     proposed, promise = [], []
     for shot, (boxes, scores, trusted) in found.items():
         new = oriented.iou(boxes, notes[shot].people).max(1, initial=0) < 0.5
+        new &= may_be_alive(boxes, shot, subtraction)
         proposed += [(shot, box) for box in boxes[new]]
-        promise += ((1.05 - scores) ** 2 * np.where(trusted, 1, 2))[new].tolist()
+        promise += ((1.05 - scores) ** 2 * np.where(trusted, 1, 0.7))[new].tolist()
     return proposed, np.array(promise)
 
 
@@ -72,12 +75,13 @@ def adopt(found: dict[Shot, Sightings], notes: dict[Shot, Annotation], subtracti
     for shot, (boxes, scores, trusted) in found.items():
         if len(boxes):
             note = notes[shot]
-            still = foreground_shares(boxes, subtraction.mask(shot), shot.picture.size) < LEAST_FOREGROUND
-            near = np.abs(oriented.offsets(boxes, note.examined)).max(0) < 0.4 * note.examined[:, HEIGHT]
-            denied = near.any(1) & (
-                oriented.iou(boxes, np.r_[note.people, note.doubtful]).max(1, initial=0) < 0.2
-            )
-            scenery.append(boxes[~trusted & (still | denied)])
-            people, doubtful = trusted & ~still, (trusted & still) | (~trusted & ~still & ~denied)
+            alive = may_be_alive(boxes, shot, subtraction)
+            still = foreground_shares(boxes, subtraction.motion(shot), shot.picture.size) < LEAST_MOTION
+            examined = covers(note.examined, boxes, 0.8 * REACH).any(0)
+            unseen = oriented.iou(boxes, np.r_[note.people, note.doubtful]).max(1, initial=0) < 0.2
+            false = ~trusted & (~alive | still | (examined & unseen))
+            scenery.append(boxes[false])
+            people = trusted & alive
+            doubtful = ~people & ~false
             note.add(boxes[people], scores[people], boxes[doubtful], NO_BOXES)
     return np.concatenate(scenery)

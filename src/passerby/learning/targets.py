@@ -6,6 +6,7 @@ import numpy as np
 from passerby.boxes import Array
 from passerby.detectors.learned import SIZE_UNIT, STRIDE
 from passerby.learning.network import SHAPE
+from passerby.learning.oracle import LEAST_MOTION
 from passerby.scene.geometry import TYPICAL_ASPECT
 from passerby.scene.tiles import REACH
 
@@ -20,19 +21,16 @@ REJECTED_SCALES = 0.45, 2.1  # and beyond these must not be, since a tile of the
 UNEXPLAINED_SHARE = 0.2  # of a person's box
 
 
-def unknown_cells(moving: Array, people: Array, doubtful: Array, examined: Array) -> Array:
-    """The cells that may be the centre of someone who has no label. `moving` is the tile's foreground."""
-    moving = moving.astype(np.float32)
-    for x, y, width, height in people.tolist():
-        cv2.rectangle(
-            moving,
-            (round(x - width / 2), round(y - height / 2)),
-            (round(x + width / 2), round(y + height / 2)),
-            0,
-            -1,
+def unknown_cells(foreground: Array, motion: Array, people: Array, doubtful: Array, examined: Array) -> Array:
+    """The cells that may be the centre of someone who has no label, given two masks of the cells."""
+    unknown = np.zeros(foreground.shape, bool)
+    if foreground.any():
+        unexplained = ~_within(people[:, :2], people[:, 2:] / 2 + 1)
+        body = round(TYPICAL_ASPECT * SHAPE.person / STRIDE), SHAPE.person // STRIDE - 1
+        differs, moves = (
+            cv2.blur((mask & unexplained).astype(np.float32), body) for mask in (foreground, motion)
         )
-    body = round(TYPICAL_ASPECT * SHAPE.person), SHAPE.person
-    unknown = cv2.blur(moving, body)[STRIDE // 2 :: STRIDE, STRIDE // 2 :: STRIDE] > UNEXPLAINED_SHARE
+        unknown = (differs > UNEXPLAINED_SHARE) & (moves > LEAST_MOTION)
     if unknown.any() and len(examined):
         examined = examined[np.abs(np.log(examined[:, 3] / SHAPE.person)) < 0.5]
         unknown &= ~_within(examined[:, :2], examined[:, 3:] * 0.8 * REACH)

@@ -8,7 +8,7 @@ from passerby.boxes import Array
 from passerby.detectors.learned import LearnedDetector
 from passerby.learning import self_training
 from passerby.learning.cutouts import cut_out
-from passerby.learning.empty_view import Subtraction, median_view
+from passerby.learning.empty_view import median_view
 from passerby.learning.examples import ExampleMaker, Examples
 from passerby.learning.export import to_onnx
 from passerby.learning.footage import Progress, Shot
@@ -18,12 +18,12 @@ from passerby.learning.survey import Survey
 from passerby.learning.thresholds import choose_thresholds
 from passerby.learning.training import BATCH, Trainer
 from passerby.scene import Scene
-from passerby.scene.picture import Picture
 
 FIRST_STEPS, SECOND_STEPS = 1000, 2800
 USES_PER_EXAMPLE = 5  # each time in other weather
 MOST_EXAMPLES = 30_000
 UNCERTAIN_TILES = 300
+RANGE_SAMPLES = 256
 HELD_OUT_EXAMPLES = 800
 HELD_OUT_SHOTS, HELD_OUT_PERIOD = 4, 50  # in a row, since a shot's neighbours are nearly the same picture
 
@@ -38,23 +38,28 @@ def teach(scene: Scene, survey: Survey, effort: float, rng: np.random.Generator,
 
     def examples(shots: list[Shot], count: int, lookalikes: Array) -> Examples:
         own = {shot: notes[shot] for shot in shots}
-        shown = Subtraction(footage, Picture.from_bgr(scene.background, scene.size))
-        return ExampleMaker(scene, own, shown, cut_out(own, oracle.subtraction, rng), lookalikes, rng).make(
-            count
-        )
+        return ExampleMaker(
+            scene, own, oracle.subtraction, cut_out(own, oracle.subtraction, rng), lookalikes, rng
+        ).make(count)
 
-    def train(steps: int, last_rate: float, lookalikes: Array, stage: str) -> None:
+    def train(steps: int, last_rate: float, lookalikes: Array, stage: str) -> Array:
+        """Returns a few of the tiles, from which the export learns the ranges of its integers."""
         steps = max(round(steps * effort), 1)
         progress(stage, 0, steps)
         count = min(max(steps * BATCH // USES_PER_EXAMPLE, BATCH), MOST_EXAMPLES)
-        trainer.train(examples(trained_on, count, lookalikes), steps, last_rate, stage, progress)
+        made = examples(trained_on, count, lookalikes)
+        trainer.train(made, steps, last_rate, stage, progress)
+        return made.pixels[:RANGE_SAMPLES].copy()
 
-    train(FIRST_STEPS, 0.1, survey.lookalikes.boxes, "Training, round 1")
-    scene = _with_model(scene, to_onnx(trainer.network))
+    samples = train(FIRST_STEPS, 0.1, survey.lookalikes.boxes, "Training, round 1")
+    scene = _with_model(scene, to_onnx(trainer.network, samples))
 
     tracks = self_training.track_footage(scene, footage, notes, progress)
     chosen = choose(
-        *self_training.uncertain_tiles(tracks, notes), round(UNCERTAIN_TILES * effort), scene.size, rng
+        *self_training.uncertain_tiles(tracks, notes, oracle.subtraction),
+        round(UNCERTAIN_TILES * effort),
+        scene.size,
+        rng,
     )
     oracle.annotate(notes, chosen, "Labelling hard cases", scene.geometry)
     accepted = len(survey.people.scores)
@@ -66,10 +71,10 @@ def teach(scene: Scene, survey: Survey, effort: float, rng: np.random.Generator,
     empty = empty_areas(background, survey.people.boxes, scene.size)
     scene = replace(scene, background=background, regions=replace(scene.regions, empty=empty))
 
-    train(SECOND_STEPS, 0.0, lookalikes, "Training, round 2")
+    samples = train(SECOND_STEPS, 0.0, lookalikes, "Training, round 2")
     unseen = examples(held_out, HELD_OUT_EXAMPLES, lookalikes)
     specialised = trainer.specialised_regions(unseen, len(scene.regions.thresholds))
-    scene = _with_model(scene, to_onnx(trainer.network, specialised))
+    scene = _with_model(scene, to_onnx(trainer.network, samples, specialised))
     thresholds, f_measure = choose_thresholds(
         scene, LearnedDetector(scene.model), held_out, oracle.subtraction, progress
     )

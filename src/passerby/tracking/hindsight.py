@@ -105,9 +105,6 @@ def with_hindsight(frames: Iterable[Frame], tracker: Tracker, seconds: float) ->
     ready = 0
     released = False
     for frame in frames:
-        if frame.gap > tracker.interval + POSITION_SECONDS:  # nobody is followed through lost video
-            yield from _release(waiting, len(waiting), paths, tracker)
-            paths, ready = Paths(longest_gap=seconds), 0
         paths.add(tracker.observe(frame))
         waiting.append(_Waiting(frame.index, frame.time, frame.clock, frame.gap, tracker.shift))
         while frame.time - waiting[ready].time > min(seconds, FIRST_DELAY + 4 * waiting[ready].time):

@@ -12,6 +12,7 @@ from passerby.tracking.foreground import fill_boxes, grid_size
 
 POINT_SPACING = 0.3  # person-heights between search points: about a body's width
 SCALE_STEP = 1.4
+MOST_SQUARE_HEIGHTS = 9000  # in one picture, which bounds memory: people of 30 pixels at 4K, and 15 at 1080p
 LEAST_BLOB_CELLS = 2
 LEAST_AREA_SHARE = 0.15  # of a person's expected area, as in [VB]
 GROWTH_CELLS = 1.5
@@ -35,12 +36,17 @@ def places(geometry: Geometry, spacing: float) -> Array:
     gets one scale at each place, and a low one gets several.
     """
     low, high = geometry.height_range
+    low = max(low, (np.prod(geometry.size) / MOST_SQUARE_HEIGHTS) ** 0.5)
+    high = max(high, low)
     found = []
     for height in np.geomspace(low, high, int(np.log(high / low) / np.log(SCALE_STEP)) + 2):
         xs, ys = (np.linspace(0, side, int(side / (spacing * height)) + 2) for side in geometry.size)
         centres = np.stack(np.meshgrid((xs[1:] + xs[:-1]) / 2, (ys[1:] + ys[:-1]) / 2), -1).reshape(-1, 2)
         up = geometry.up_at(centres) * height
-        ends = [geometry.height_at(centres - up * (0.5 + step)) for step in (-spacing / 2, spacing / 2)]
+        ends = [
+            np.maximum(geometry.height_at(centres - up * (0.5 + step)), low)
+            for step in (-spacing / 2, spacing / 2)
+        ]
         heights = np.clip(height, np.minimum(*ends), np.maximum(*ends))
         fits = np.abs(np.log(heights / height)) <= np.log(SCALE_STEP) / 2
         found.append(geometry.boxes_at(centres[fits], heights[fits]))

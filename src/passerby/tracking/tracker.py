@@ -27,11 +27,11 @@ from passerby.tracking.view import View
 from passerby.video import Frame
 
 DEFAULT_INTERVAL = 0.1
+LONGEST_BRIDGED_GAP = 1.0  # seconds of lost video, after which nobody can be assumed to be who they were
 COAST_SECONDS = 0.3  # a missed person is still reported for this long, where they are expected
 EMPTY_AREA_STRICTNESS = 0.15  # of the way from the threshold to 1
 ODD_HEIGHT_STRICTNESS = 0.3
 USUAL_HEIGHTS = 0.5, 1.6  # times the expected one; children and seated people are within this
-LEAST_CONTRAST = 9.0  # grey levels from the empty view; what differs less is scenery
 
 
 class Tracker:
@@ -105,6 +105,8 @@ class Tracker:
         """Takes in a frame, and returns the tracks that were detected in it, provisional ones too."""
         if not self._time <= frame.time < math.inf:
             raise InputError(f"Time must be finite and run forwards, but {frame.time} follows {self._time}.")
+        if frame.gap >= LONGEST_BRIDGED_GAP:
+            self._tracks.end_all()
         if not self._frames:
             self.zoom = np.divide(frame.size, self.scene.size)
         self._frames, self._time = self._frames + 1, frame.time
@@ -138,8 +140,8 @@ class Tracker:
         ratios = boxes[:, HEIGHT] / geometry.height_at(feet)
         odd = (ratios < USUAL_HEIGHTS[0]) | (ratios > USUAL_HEIGHTS[1])
         margins = found.scores - thresholds - odd * ODD_HEIGHT_STRICTNESS * (1 - thresholds)
-        colours, contrast = clothing.describe(picture, self._background.picture, boxes)
-        keep = contrast >= LEAST_CONTRAST
+        colours, scenery = clothing.describe(picture, self._background.picture, boxes)
+        keep = ~scenery
         for polygon in self._ignore:
             keep &= ~inside(polygon, (feet + self.shift) * self.zoom)
         return (

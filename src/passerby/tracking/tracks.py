@@ -81,6 +81,9 @@ class Tracks:
         self._last_id = 0
         self._time = -math.inf
 
+    def end_all(self) -> None:
+        self.active, self._lost = [], []
+
     def predict(self, time: float) -> Array:
         """Moves on to `time`, and returns the boxes where active tracks are expected."""
         # At a low frame rate, a track is owed one more look however long ago it was seen.
