@@ -3,6 +3,7 @@
 import struct
 import time
 from datetime import UTC, datetime, timedelta
+from fractions import Fraction
 from itertools import islice, pairwise
 from pathlib import Path
 from urllib.parse import quote
@@ -45,6 +46,16 @@ def test_files_of_any_kind_and_size_make_one_timeline(tmp_path):
     assert numbers_in(frames) == [frame.index for frame in frames] == list(range(90))
     assert [frame.time for frame in frames] == approx(np.arange(90) / 10)
     assert {(frame.size, frame.clock, frame.gap) for frame in frames} == {(SIZE, None, 0)}
+
+
+@pytest.mark.parametrize("rate", [25, 30, Fraction(30000, 1001)])
+def test_every_format_gives_the_very_same_times(tmp_path, rate):
+    """The tracker compares times with thresholds, so the last digit can change a track."""
+    videos = [
+        record(tmp_path / f"clip.{kind}", 60, rate=rate) for kind in ("mp4", "mkv", "ts", "avi", "h264")
+    ]
+    for sources in [*videos, parts(tmp_path, "a.mkv", "b.ts", rate=rate)]:
+        assert [frame.time for frame in Video(sources)] == [round(float(n / rate), 6) for n in range(60)]
 
 
 def test_a_shells_alphabetical_order_is_put_right(tmp_path):

@@ -76,4 +76,4 @@ class _Cursor:
     def __next__(self) -> Frame:
         picture, self._time, gap, _ = next(self._pictures)
         self.index += 1
-        return Frame(picture, self._recording.view, self.index - 1, self._time, None, gap)
+        return Frame(picture, self._recording.view, self.index - 1, round(self._time, 6), None, gap)

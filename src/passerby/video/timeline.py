@@ -97,7 +97,7 @@ class Timeline:
                         if fault:
                             self._report(index, Loss(recording.name, time - gap, gap, fault))
                         self._furthest += 1
-                    now = offset + time
+                    now = round(offset + time, 6)  # The very same number from every format.
                     yield Frame(picture, view, index, now, zero and zero + timedelta(0, now), gap + carried)
                     index, carried = index + 1, 0.0
             carried = reader.lost_at_end * interval

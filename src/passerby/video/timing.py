@@ -12,6 +12,7 @@ _SHORTEST_HOLE = 0.5  # Seconds. A shorter pause in undamaged video is taken for
 _STEADY = 20  # unless this many frames before it came evenly.
 _DAMAGE_REACH = 1.0  # Seconds. A decoder may notice damage some frames before the hole that it made.
 _ROUNDING = 1e-4  # Seconds within which two timestamps are the same.
+_MILLISECOND_STAMPS = 1e-3  # Matroska and FLV round to this, which must not change the tracks.
 _CLOCK_JUMP = 10.0  # Seconds, as in FFmpeg.
 _LONGEST_PAUSE = 31 * 86400.0  # A longer one is a recorder's clock being set for the first time.
 
@@ -48,7 +49,7 @@ class Timer:
         self._jumpy = jumpy
         self._time = origin - interval
         self._offset: float | None = None
-        self._damaged_until = float("-inf")
+        self._damaged_until = self._steady_until = float("-inf")
         self._even_steps = 0
 
     def place(
@@ -84,13 +85,18 @@ class Timer:
                 time, next_step = min(expected, (last + time + next_step) / 2), 0.0
             elif time <= earliest or self._is_clock_jump(time - last, next_step, key):
                 time, self._offset = expected, expected - stamp
+        on_beat = round(time / interval) * interval
+        if abs(on_beat - time) < _MILLISECOND_STAMPS and time - last > interval / 2:
+            time = on_beat
         step, step_before = time - last, self._step
         self._time, self._step = time, step
         if step < 1.5 * interval:
             self._even_steps += 1
             return time, 0.0
-        steady, self._even_steps = self._even_steps >= _STEADY, 0
-        shortest = 2.5 * interval if steady else max(_SHORTEST_HOLE, 3 * step_before)
+        if self._even_steps >= _STEADY:
+            self._steady_until = last + _DAMAGE_REACH
+        self._even_steps = 0
+        shortest = 2.5 * interval if last < self._steady_until else max(_SHORTEST_HOLE, 3 * step_before)
         hole = self.near_damage or step > max(shortest, 2.5 * next_step)
         return time, step - interval if hole else 0.0
 
