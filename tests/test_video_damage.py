@@ -70,6 +70,20 @@ def test_a_cut_off_end_is_reported(tmp_path, name, muxing, threads):
     assert (loss.reason, loss.time, loss.seconds) == ("cut off", approx(3.7, abs=0.11), approx(2.3, abs=0.11))
 
 
+def test_the_file_after_a_cut_off_mp4_keeps_its_time(tmp_path):
+    cut = record(tmp_path / "a.mp4", 60, muxing={"movflags": "faststart"}, options={"bf": "0"})
+    os.truncate(cut, packets(cut)[37][0])
+    frames = list(Video([cut, record(tmp_path / "b.mp4", first=60)]))
+    assert_true_times(frames)
+    assert frames[37].gap == approx(2.3)
+
+
+def test_an_mp4_trimmed_by_an_edit_list_is_whole(tmp_path):
+    video = Video(record(tmp_path / "clip.mp4", times=np.arange(-14, 16) / 10))
+    assert [(number_in(frame), frame.time) for frame in video] == [(14 + n, n / 10) for n in range(16)]
+    assert not video.losses
+
+
 def test_a_start_between_key_frames_gives_no_mush(tmp_path):
     path = record(tmp_path / "clip.ts", options={"bf": "0"})
     path.write_bytes(path.read_bytes()[packets(path)[4][0] :])

@@ -76,8 +76,7 @@ class VideoFile:
     def survey(self) -> tuple[int, list[Entry]]:
         with self.open(threads=False) as reader:
             stream, size = reader.stream, reader.container.size or 0
-            indexed = 0 < len(stream.index_entries) == stream.frames
-            if indexed:
+            if reader.indexed:
                 present = (e for e in stream.index_entries if not e.is_discard and e.pos < size)
                 marks: Iterator[tuple[int | None, bool]] = ((e.timestamp, e.is_keyframe) for e in present)
             else:
@@ -86,7 +85,7 @@ class VideoFile:
             for (stamp, key), (following, _) in pairwise(chain(marks, [(None, False)])):
                 time, _gap = timer.place(reader.seconds(stamp), reader.seconds(following), key=key)
                 if key:
-                    entries.append(Entry(count, time, stamp if indexed else None))
+                    entries.append(Entry(count, time, stamp if reader.indexed else None))
                 count += 1
             return count, entries
 
@@ -102,11 +101,12 @@ def _rate_by_stamps(head: list[av.Packet], stream: av.VideoStream) -> float | No
 
 
 class _Pass:
-    """A `Reader`."""
+    """A `Reader`. `indexed` says whether the file lists every frame, as MP4 and AVI do."""
 
     def __init__(self, container: InputContainer, path: Path, stamped: bool, threads: bool) -> None:
         self.container, self._path, self._stamped, self._threads = container, path, stamped, threads
         self.stream = video_stream(container, str(path))
+        self.indexed = 0 < len(self.stream.index_entries) == self.stream.frames
         self.lost_at_end, self.shortfall = 0, 0.0
         self._tick = float(self.stream.time_base or 0)
         self._decoder = decoder_of(self.stream, threads)
@@ -170,6 +170,9 @@ class _Pass:
         except Unreadable:
             unread = (self.container.size or 0) - size
             self.lost_at_end += max(1, self._taken * unread // max(size, 1))
+        else:
+            # Unlike a length in a header, an index lists only frames that were recorded.
+            self.lost_at_end += max(0, self.stream.frames - self._taken) if self.indexed else 0
 
     def _jump(self, entry: Entry) -> None:
         self._decoder.flush_buffers()

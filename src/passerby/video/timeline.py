@@ -102,9 +102,7 @@ class Timeline:
                     index, carried = index + 1, 0.0
             carried = reader.lost_at_end * interval
             if reader.shortfall:
-                self._report(
-                    index, Loss(recording.name, time + interval, reader.shortfall + carried, "cut off")
-                )
+                self._report(index, Loss(recording.name, time + interval, reader.shortfall, "cut off"))
             elif carried:
                 self._report(index, Loss(recording.name, time + interval, carried, "damaged"))
             end = offset + time + interval + carried
