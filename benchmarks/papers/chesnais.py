@@ -8,7 +8,7 @@ import numpy as np
 from papers.camera import Camera, as_labels, proposed_tiles, standing
 from papers.report import Report, draw_curves
 from passerby import boxes
-from passerby.boxes import Array
+from passerby.boxes import HEIGHT, Array
 from passerby.detectors import detector_for
 from passerby.detectors.base import Detector
 from passerby.detectors.search import Detections, search
@@ -22,10 +22,12 @@ from passerby.scene import Scene
 from passerby.scene.picture import Picture
 from passerby.scene.regions import MOST_REGIONS, look_up
 from passerby.scene.tiles import REACH
+from passerby.tracking.foreground import fill_boxes
 from passerby.tracking.proposals import SearchPoints, places
 
 SHARED = MOST_REGIONS  # the scene-wide classifier comes after the regions' own
-FOREGROUND_TILES, RANDOM_TILES = 8, 2  # per frame: the generic detector cannot afford the whole view
+FOREGROUND_TILES, RANDOM_TILES = 3, 2  # per frame: the generic detector cannot afford the whole view
+JITTER = 0.25  # person-heights, so that a tile does not give away where its person is
 
 
 class Remembering:
@@ -51,7 +53,7 @@ def contextual(camera: Camera, report: Report) -> None:
     scene, samples = camera.scene, camera.samples
     shots = [Shot(s.picture, s.time, list(camera.truth).index(s.clip), moving=True) for s in samples]
     subtraction = Subtraction(Footage(scene.size, shots), Picture.from_bgr(scene.background, scene.size))
-    tiles = _tiles(scene, shots, subtraction)
+    tiles = _tiles(camera, shots, subtraction)
     generic, learned = Remembering(detector_for(scene, "generic", None)), detector_for(scene, "learned", None)
 
     notes = {shot: Annotation.blank() for shot in shots}
@@ -76,20 +78,22 @@ def contextual(camera: Camera, report: Report) -> None:
     _compare_thresholds(clips["Per region"], scene, report)
 
 
-def _tiles(scene: Scene, shots: list[Shot], subtraction: Subtraction) -> dict[Shot, Array]:
-    points, anywhere, rng = (
-        SearchPoints(scene.geometry),
-        places(scene.geometry, REACH),
-        np.random.default_rng(0),
-    )
+def _tiles(camera: Camera, shots: list[Shot], subtraction: Subtraction) -> dict[Shot, Array]:
+    """A stand-in for a scan of the whole view: near each person, on other foreground, and anywhere."""
+    scene, geometry, rng = camera.scene, camera.scene.geometry, np.random.default_rng(0)
+    points, anywhere = SearchPoints(geometry), places(geometry, REACH)
     anywhere = anywhere[~look_up(scene.regions.empty, boxes.feet(anywhere), scene.size)]
-    return {
-        shot: np.r_[
-            proposed_tiles(points, cv2.resize(subtraction.mask(shot), points.grid), FOREGROUND_TILES),
+    tiles = {}
+    for shot, sample in zip(shots, camera.samples, strict=True):
+        people = standing(sample.labels[sample.labels.scores != 0], geometry)
+        jitter = rng.uniform(-JITTER, JITTER, (len(people), 2)) * people[:, HEIGHT, None]
+        mask = fill_boxes(cv2.resize(subtraction.mask(shot), points.grid), people, scene.size, 0)
+        tiles[shot] = np.r_[
+            geometry.standing_at(boxes.feet(people) + jitter),
+            proposed_tiles(points, mask, FOREGROUND_TILES),
             rng.choice(anywhere, RANDOM_TILES),
         ]
-        for shot in shots
-    }
+    return tiles
 
 
 def _regions(people: Array, scene: Scene) -> Array:

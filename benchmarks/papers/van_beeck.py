@@ -23,6 +23,7 @@ from passerby.scene.geometry import TYPICAL_ASPECT
 from passerby.scene.tiles import REACH, TileShape, to_bgr
 from passerby.tracking.proposals import SearchPoints, places
 
+BELOW = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.18), "ncols": 2, "frameon": False}
 MOST_TILES = 30
 HEIGHTS = 60, 80, 100, 110, 120, 130, 140, 160, 180, 200
 MARGINS = np.linspace(-2.4, 0.8, 33)
@@ -106,14 +107,14 @@ def stages(camera: Camera, report: Report) -> None:
         scenarios.setdefault(re.findall(r".[a-z]*", sample.clip.stem)[0], []).append(index)
     with report.plot("stages", 2) as (left, right):
         draw_curves(left, "By stage (figure 13)", {stage: s.curve() for stage, s in scores.items()})
-        left.legend(loc="lower right")
+        left.legend(**BELOW)
         title = "DPM by scenario, dotted with tracking (figure 9)"
         for stage, style in (("Proposals and DPM", "-"), ("Proposals, DPM and tracking", ":")):
             draw_curves(
                 right, title, {name: score(stage, own).curve() for name, own in scenarios.items()}, style
             )
             if style == "-":
-                right.legend(loc="lower left")
+                right.legend(**BELOW)
 
 
 def heights(camera: Camera, report: Report) -> None:
