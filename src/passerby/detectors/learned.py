@@ -39,7 +39,7 @@ class LearnedDetector:
             (maps,) = self._session.run(None, {"tiles": np.zeros((1, 6, height, width), np.uint8)})
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise SceneError(f"The detector in {name} is damaged: {error}") from error
-        if 0 and maps.shape != (1, BOX_CHANNELS + HEAT_CHANNELS, height // STRIDE, width // STRIDE):
+        if maps.shape != (1, BOX_CHANNELS + HEAT_CHANNELS, height // STRIDE, width // STRIDE):
             raise SceneError(f"The detector in {name} is damaged: its output has the shape {maps.shape}.")
         self._typical_size = np.array([TYPICAL_ASPECT, 1]) * self.shape.person
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from passerby import boxes as oriented
 from passerby.boxes import HEIGHT, NO_BOXES, Array
 from passerby.detectors.base import Detector
 from passerby.detectors.search import Detections, map_back, suppress, warp
@@ -13,7 +14,7 @@ from passerby.scene.picture import Picture
 from passerby.tracking.proposals import places
 
 ZOOM_OUT = 1.3
-MOST_TILES = 130
+MOST_TILES, MOST_SECOND_LOOKS = 96, 18
 LEAST_STIR = 0.04  # the share of a box that moves at a usual moment, if it holds someone alive
 
 
@@ -25,6 +26,18 @@ def look_at_background(
     while len(tiles := places(geometry, spacing)) > MOST_TILES:
         spacing *= 1.1
     tiles[:, HEIGHT] *= ZOOM_OUT * spacing / 1.5
+    glimpsed = _detect(detector, empty, tiles, progress)
+    # Detectors imagine people in wide tiles of nothing, so the likeliest get a second, proper look.
+    likeliest = glimpsed.boxes[np.argsort(-glimpsed.scores, kind="stable")[:MOST_SECOND_LOOKS]]
+    likeliest[:, HEIGHT] = geometry.height_at(oriented.feet(likeliest))
+    again = _detect(detector, empty, likeliest, progress)
+    ratios = again.boxes[:, HEIGHT] / geometry.height_at(oriented.feet(again.boxes))
+    again = again.where((ratios > 0.5) & (ratios < 1.5))
+    confirmation = ((oriented.iou(glimpsed.boxes, again.boxes) > 0.4) * again.scores).max(1, initial=0)
+    return Detections(glimpsed.boxes, confirmation + (confirmation == 0) * glimpsed.scores * 0.5)
+
+
+def _detect(detector: Detector, empty: Picture, tiles: Array, progress: Progress) -> Detections:
     boxes, scores = [NO_BOXES], [np.empty(0)]
     for first in range(0, len(tiles), BATCH):
         batch = tiles[first : first + BATCH]

@@ -5,17 +5,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from passerby import boxes as oriented
 from passerby.boxes import HEIGHT, WIDTH, Array
 from passerby.learning.empty_view import Subtraction
+from passerby.learning.fitting import balance
 from passerby.learning.footage import Shot
-from passerby.learning.oracle import Annotation, cut_by_edge
-from passerby.scene.tiles import TileShape
+from passerby.learning.oracle import Annotation
+from passerby.learning.silhouettes import SHAPE, alone, silhouette
 
-SHAPE = TileShape(width=48, height=56, person=48)
 MOST_CUTOUTS = 1200
-FILL_RANGE = 0.36, 0.85  # of the box; less is a broken silhouette, more is a blot
-_ROWS, _COLUMNS = np.mgrid[: SHAPE.height, : SHAPE.width].astype(np.float32) + 0.5
 
 
 class Cutout(NamedTuple):
@@ -26,36 +23,23 @@ class Cutout(NamedTuple):
 def cut_out(
     notes: dict[Shot, Annotation], subtraction: Subtraction, rng: np.random.Generator
 ) -> list[Cutout]:
-    """The sure people who stand alone and differ from the background from head to foot."""
-    lone = []
-    for shot, note in notes.items():
-        others = np.concatenate([note.people, note.doubtful])
-        shared = oriented.intersections(note.people, others).sum(1) / oriented.areas(note.people)
-        lone += [
-            (shot, box) for box in note.people[(shared < 1.1) & ~cut_by_edge(note.people, shot.picture.size)]
-        ]
-    cutouts = []
+    """The people who have a silhouette, those from seldom-walked places several times over."""
+    cutouts, centres = [], []
+    lone = [
+        (shot, box)
+        for shot, note in notes.items()
+        for box in note.people[alone(note.people, np.r_[note.people, note.doubtful], shot.picture.size)]
+    ]
     for index in rng.permutation(len(lone))[:MOST_CUTOUTS]:
         shot, box = lone[index]
-        seen, empty = (p.cut(box[None], SHAPE)[0] for p in (shot.picture, subtraction.background(shot)))
-        if (opacity := _silhouette(seen, empty, box[WIDTH] / box[HEIGHT], subtraction.threshold)) is not None:
-            cutouts.append(Cutout(np.dstack([*seen, opacity]).astype(np.float32), box[WIDTH] / box[HEIGHT]))
-    return cutouts
-
-
-def _silhouette(seen: Array, empty: Array, aspect: float, threshold: float) -> Array | None:
-    y, u, v = np.abs(seen.astype(np.float32) - empty)
-    difference = np.maximum(y, u + v)
-    across, down = np.abs(_COLUMNS - SHAPE.width / 2), np.abs(_ROWS - SHAPE.height / 2)
-    box = (across < aspect * SHAPE.person / 2 + 1) & (down < SHAPE.person / 2 + 1)
-    # A strongly contrasting person is outlined where the contrast is halved, or they would keep a halo.
-    threshold = max(0.8 * threshold, 0.3 * np.percentile(difference[box], 80))
-    mask = ((difference > threshold) & box).view(np.uint8)
-    mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((5, 3), np.uint8))
-    rows_filled = (mask.sum(1) >= 2).sum() / SHAPE.person
-    if rows_filled < 0.88 or not FILL_RANGE[0] < mask[box].mean() < FILL_RANGE[1]:
-        return None
-    return cv2.GaussianBlur(mask.astype(np.float32), (3, 3), 0.6)
+        if found := silhouette(shot, box, subtraction):
+            opacity = cv2.GaussianBlur(found[1].astype(np.float32), (3, 3), 0.6)
+            cutouts.append(Cutout(np.dstack([*found[0], opacity]), box[WIDTH] / box[HEIGHT]))
+            centres.append(box[:2])
+    if not cutouts:
+        return []
+    weights = balance(np.array(centres), shot.picture.size)
+    return [cutouts[index] for index in rng.choice(len(cutouts), 4 * MOST_CUTOUTS, p=weights)]
 
 
 def recoloured(pixels: Array, rng: np.random.Generator) -> Array:

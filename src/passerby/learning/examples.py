@@ -9,9 +9,11 @@ from passerby import boxes as oriented
 from passerby.boxes import CENTRE, HEIGHT, Array
 from passerby.learning.cutouts import Cutout, placed, recoloured
 from passerby.learning.empty_view import Subtraction
+from passerby.learning.fitting import balance
 from passerby.learning.footage import Shot
 from passerby.learning.network import SHAPE
-from passerby.learning.oracle import Annotation, cut_by_edge
+from passerby.learning.oracle import Annotation
+from passerby.learning.silhouettes import cut_by_edge
 from passerby.learning.targets import CELLS, heat_and_boxes, unknown_cells
 from passerby.scene import Scene
 from passerby.scene.picture import OUTSIDE, Picture
@@ -51,8 +53,8 @@ class ExampleMaker:
         self._shots = list(notes)
         self._stored = Picture.from_bgr(scene.background, scene.size)
         self._anchors = {
-            "person": _varied([(shot, box) for shot, note in notes.items() for box in note.people]),
-            "examined": _varied([(shot, box) for shot, note in notes.items() for box in note.examined]),
+            "person": _varied([(shot, box) for shot, note in notes.items() for box in note.people], rng),
+            "examined": _varied([(shot, box) for shot, note in notes.items() for box in note.examined], rng),
         }
         anywhere = places(scene.geometry, REACH)
         self._places = {"lookalike": lookalikes if len(lookalikes) else anywhere, "anywhere": anywhere}
@@ -224,16 +226,12 @@ class _Stage:
                 self._hidden[index] += (1 - self._hidden[index]) * body.sum() / body.size
 
 
-def _varied(anchors: list[tuple[Shot, Array]]) -> list[tuple[Shot, Array]]:
-    """Thins out the boxes that repeat one place in one run, as someone who stands or lies there does."""
-    seen: dict[tuple[int, ...], int] = {}
-    kept = []
-    for shot, box in anchors:
-        key = shot.run, *(box[CENTRE] // 2 ** np.round(np.log2(box[HEIGHT] / 2))).astype(int).tolist()
-        seen[key] = seen.get(key, 0) + 1
-        if seen[key] <= 12 or seen[key] % 4 == 0:
-            kept.append((shot, box))
-    return kept
+def _varied(anchors: list[tuple[Shot, Array]], rng: np.random.Generator) -> list[tuple[Shot, Array]]:
+    """Draws from `anchors`, so that someone who sits in one place all day does not crowd out the rest."""
+    if not anchors:
+        return []
+    weights = balance(np.array([box[CENTRE] for _, box in anchors]), anchors[0][0].picture.size) ** 0.7
+    return [anchors[index] for index in rng.choice(len(anchors), 5 * len(anchors), p=weights / weights.sum())]
 
 
 def _in_tile(boxes: Array, tile: Array) -> Array:

@@ -19,9 +19,13 @@ UP_STIFFNESS = 0.01
 
 def balance(points: Array, size: tuple[int, int]) -> Array:
     """Weights that sum to one, such that one busy spot does not outvote the rest of the view."""
-    cells = np.floor(points * (16 / max(size)))
-    _, cell, counts = np.unique(cells, axis=0, return_inverse=True, return_counts=True)
-    weights = counts[cell.ravel()] ** -0.7
+    return shared_out(np.ones(len(points)), np.floor(points * (16 / max(size))), 0.7)
+
+
+def shared_out(weights: Array, groups: Array, strength: float) -> Array:
+    """Scales `weights` to a sum of one. At `strength` 1, each distinct row of `groups` gets an equal share."""
+    group = np.unique(groups, axis=0, return_inverse=True)[1].ravel()
+    weights = weights / np.bincount(group, weights)[group] ** strength
     return weights / weights.sum()
 
 

@@ -7,7 +7,7 @@ from passerby.detectors.learned import BOX_CHANNELS
 from passerby.scene.regions import MOST_REGIONS
 from passerby.scene.tiles import TileShape
 
-SHAPE = TileShape(width=48, height=64, person=32)
+SHAPE = TileShape(width=48, height=56, person=32)
 STEM, FINE, COARSE = 16, 32, 48
 
 # From Y, U and V of tile and background, less 128, to the tile and its difference from the background.

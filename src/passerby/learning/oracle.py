@@ -12,8 +12,9 @@ from passerby.boxes import CENTRE, HEIGHT, NO_BOXES, Array
 from passerby.detectors.base import Detector
 from passerby.detectors.search import Detections, map_back, warp
 from passerby.learning.empty_view import Subtraction
-from passerby.learning.fitting import balance
+from passerby.learning.fitting import shared_out
 from passerby.learning.footage import Footage, Progress, Shot, spread
+from passerby.learning.silhouettes import Tightener, alone, cut_by_edge
 from passerby.scene.geometry import Geometry
 from passerby.scene.regions import look_up
 from passerby.scene.tiles import REACH, covers, fewest_tiles
@@ -111,6 +112,7 @@ class Oracle:
 
     def __init__(self, detector: Detector, subtraction: Subtraction, progress: Progress) -> None:
         self.detector, self.subtraction, self._progress = detector, subtraction, progress
+        self._tighten = Tightener()
 
     def examine(
         self, shots: Sequence[Shot], tiles: Array, stage: str, geometry: Geometry | None = None
@@ -151,12 +153,9 @@ class Oracle:
         if geometry:
             ratios = boxes[:, HEIGHT] / geometry.height_at(oriented.feet(boxes))
             sure &= (ratios > 0.6) & (ratios < 1.6) | cut_by_edge(boxes, size)
-        return Verdict(boxes[sure], found.scores[sure], boxes[alive & ~sure], found)
-
-
-def cut_by_edge(boxes: Array, size: tuple[int, int]) -> Array:
-    xyxy, margin = oriented.xyxy(boxes), 0.025 * boxes[:, HEIGHT, None]
-    return ((xyxy[:, :2] < margin) | (xyxy[:, 2:] > size - margin)).any(1)
+        lone = alone(boxes[sure], boxes[sure | (alive & (found.scores >= self.detector.threshold))], size)
+        people = self._tighten(boxes[sure], lone, shot, self.subtraction)
+        return Verdict(people, found.scores[sure], boxes[alive & ~sure], found)
 
 
 def foreground_tiles(
@@ -194,16 +193,14 @@ def choose(
     proposed: list[tuple[Shot, Array]],
     promise: Array,
     most: int,
-    size: tuple[int, int],
     rng: np.random.Generator,
 ) -> list[tuple[Shot, Array]]:
     """Draws tiles from all over the view. One that repeats a place within a few seconds counts for less."""
     if not proposed:
         return []
     tiles = np.array([tile for _, tile in proposed])
+    places = tiles[:, CENTRE] // (0.7 * np.median(tiles[:, HEIGHT]))
     moments = [(shot.run, shot.time // 4) for shot, _ in proposed]
-    cells = np.column_stack([moments, tiles[:, CENTRE] // (0.7 * np.median(tiles[:, HEIGHT]))])
-    _, cell, repeats = np.unique(cells, axis=0, return_inverse=True, return_counts=True)
-    weights = promise * (balance(tiles[:, CENTRE], size) / repeats[cell.ravel()]) ** 0.5
+    weights = shared_out(shared_out(promise, np.column_stack([moments, places]), 0.3), places // 2, 0.6)
     drawn = rng.choice(len(tiles), min(most, len(tiles)), replace=False, p=weights / weights.sum())
     return [proposed[index] for index in np.sort(drawn)]

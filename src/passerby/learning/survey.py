@@ -15,8 +15,9 @@ from passerby.learning.calibration import LEAST_PEOPLE, calibrate, calibrate_fro
 from passerby.learning.empty_view import Subtraction, median_view, painted_out, steady
 from passerby.learning.fitting import fit_geometry
 from passerby.learning.footage import Footage, Progress, Shot, nobody_seen
-from passerby.learning.oracle import Annotation, Oracle, choose, cut_by_edge, foreground_tiles
+from passerby.learning.oracle import Annotation, Oracle, choose, foreground_tiles
 from passerby.learning.regions import empty_areas, region_map
+from passerby.learning.silhouettes import cut_by_edge
 from passerby.scene.geometry import Geometry
 from passerby.scene.picture import Picture, halve
 from passerby.scene.regions import Regions
@@ -30,6 +31,7 @@ SMALLEST_PERSON = 26  # pixels that the stored background leaves to the smallest
 class Survey:
     """Attributes:
     notes: The labels of each shot.
+    labelled: Whether the geometry comes from the user's labels, and so stays as it is.
     lookalikes: What the detector takes for people in the median view.
     """
 
@@ -39,6 +41,7 @@ class Survey:
     median: Picture
     lookalikes: Detections
     notes: dict[Shot, Annotation]
+    labelled: bool
 
     @property
     def people(self) -> Detections:
@@ -66,7 +69,7 @@ class Survey:
     def refit_heights(self) -> None:
         people = self.people.boxes
         people = people[~cut_by_edge(people, self.footage.size)]
-        if len(people) >= 5 * LEAST_PEOPLE:
+        if not self.labelled and len(people) >= 5 * LEAST_PEOPLE:
             self.geometry = fit_geometry(self.geometry.up, people, self.footage.size)
 
 
@@ -92,14 +95,19 @@ def survey(
         oracle.subtraction = Subtraction(footage, painted_out(median, bystanders))
 
     found = Survey(
-        footage, oracle, geometry, median, lookalikes, {shot: Annotation.blank() for shot in footage.shots}
+        footage,
+        oracle,
+        geometry,
+        median,
+        lookalikes,
+        {shot: Annotation.blank() for shot in footage.shots},
+        bool(labels),
     )
     for number, tiles in enumerate(ORACLE_TILES, 1):
         proposed, promise = foreground_tiles(footage, oracle.subtraction, found.geometry, found.notes, rng)
-        chosen = choose(proposed, promise, round(tiles * effort), footage.size, rng)
+        chosen = choose(proposed, promise, round(tiles * effort), rng)
         oracle.annotate(found.notes, chosen, f"Labelling people, pass {number}", found.geometry)
-        if not labels:
-            found.refit_heights()
+        found.refit_heights()
     if len(found.people.scores) < LEAST_PEOPLE:
         raise nobody_seen()
     return found

@@ -20,7 +20,7 @@ from passerby.learning.training import BATCH, Trainer
 from passerby.scene import Scene
 
 FIRST_STEPS, SECOND_STEPS = 1000, 2800
-USES_PER_EXAMPLE = 5  # each time in other weather
+USES_PER_EXAMPLE = 7  # each time in other weather
 MOST_EXAMPLES = 30_000
 UNCERTAIN_TILES = 300
 RANGE_SAMPLES = 256
@@ -58,7 +58,6 @@ def teach(scene: Scene, survey: Survey, effort: float, rng: np.random.Generator,
     chosen = choose(
         *self_training.uncertain_tiles(tracks, notes, oracle.subtraction),
         round(UNCERTAIN_TILES * effort),
-        scene.size,
         rng,
     )
     oracle.annotate(notes, chosen, "Labelling hard cases", scene.geometry)
@@ -66,10 +65,13 @@ def teach(scene: Scene, survey: Survey, effort: float, rng: np.random.Generator,
     lookalikes = np.concatenate(
         [survey.lookalikes.boxes, self_training.adopt(tracks, notes, oracle.subtraction)]
     )
+    survey.refit_heights()
     survey.median = median_view(footage.shots, {shot: note.people for shot, note in notes.items()})
     background = survey.background()
     empty = empty_areas(background, survey.people.boxes, scene.size)
-    scene = replace(scene, background=background, regions=replace(scene.regions, empty=empty))
+    scene = replace(
+        scene, geometry=survey.geometry, background=background, regions=replace(scene.regions, empty=empty)
+    )
 
     samples = train(SECOND_STEPS, 0.0, lookalikes, "Training, round 2")
     unseen = examples(held_out, HELD_OUT_EXAMPLES, lookalikes)

@@ -71,6 +71,6 @@ def _light(rng: np.random.Generator) -> np.ndarray:
 
 def _noise(rng: np.random.Generator) -> np.ndarray:
     """Sensor noise, blotches of compression or streaks of rain."""
-    rows, columns = [(64, 48), (64, 48), (32, 24), (12, 48)][rng.integers(4)]
+    rows, columns = np.array([SHAPE.height, SHAPE.width]) // [(1, 1), (1, 1), (2, 2), (5, 1)][rng.integers(4)]
     planes = [rng.normal(0, 1, (rows, columns)), *rng.normal(0, 0.4, (2, 16, 12))]
     return np.array([cv2.resize(plane, (SHAPE.width, SHAPE.height)) for plane in planes])

@@ -13,11 +13,11 @@ import numpy as np
 
 from passerby.boxes import CENTRE, SIZE, UP, Array
 from passerby.people import People
-from passerby.tracking.tracker import Tracker, in_video
+from passerby.tracking.tracker import COAST_SECONDS, Tracker, in_video
 from passerby.tracking.tracks import Track
 from passerby.video import Frame
 
-POSITION_SECONDS = 0.2  # standard deviations of the smoothing
+POSITION_SECONDS = 0.25  # standard deviations of the smoothing
 SIZE_SECONDS = 0.6
 FIRST_DELAY = 0.5  # the delay grows from this, so that the first results come at once
 RELEASE_FRAMES = 16  # frames are finished in groups, which costs far less than one by one
@@ -100,7 +100,7 @@ class _Waiting(NamedTuple):
 
 def with_hindsight(frames: Iterable[Frame], tracker: Tracker, seconds: float) -> Iterator[People]:
     """One `People` a frame, about `seconds` behind the decoder."""
-    paths = Paths(longest_gap=seconds)
+    paths = Paths(longest_gap=max(seconds, COAST_SECONDS + tracker.interval))
     waiting: deque[_Waiting] = deque()
     ready = 0
     released = False

@@ -2,7 +2,7 @@
 
 # Noise is in person-heights, so near and far people are treated alike.
 POSITION_NOISE = 0.05
-ACCELERATION_NOISE = 0.35  # how far speed wanders in a second
+ACCELERATION_NOISE = 0.27  # how far speed wanders in a second
 FIRST_SPEED_NOISE = 0.7
 
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from passerby import boxes as oriented
-from passerby.boxes import CENTRE, HEIGHT, NO_BOXES, Array
+from passerby.boxes import CENTRE, HEIGHT, NO_BOXES, UP, Array
 from passerby.scene.geometry import TYPICAL_ASPECT, Geometry
 from passerby.scene.regions import look_up
 from passerby.scene.tiles import REACH, covers, fewest_tiles
@@ -111,9 +111,9 @@ class Proposals:
         self._sweep = _sweep_order(geometry, empty)
         self._swept, self._sweep_due = 0, -np.inf
 
-    def tiles(self, mask: Array, expected: Array, time: float) -> Array:
-        """Oriented boxes to cut tiles for, given the foreground and the boxes of `expected` tracks."""
-        tiles = expected[fewest_tiles(expected, TRACK_REACH)] if len(expected) > 1 else expected
+    def tiles(self, mask: Array, expected: Array, resting: Array, time: float) -> Array:
+        """Oriented boxes to cut tiles for, given the foreground and where tracks are `expected`."""
+        tiles = _shared_tiles(expected[~resting])
         unexplained = fill_boxes(mask, expected, self._size, 0, grow=1.15)
         return np.concatenate([tiles, self._search(unexplained, tiles, time), self._next_swept(time)])
 
@@ -141,6 +141,21 @@ class Proposals:
             return NO_BOXES
         self._swept, self._sweep_due = (self._swept + 1) % len(self._sweep), time + SWEEP_SECONDS
         return self._sweep[self._swept, None]
+
+
+def _shared_tiles(people: Array) -> Array:
+    """Few tiles that cover `people`: neighbours share one, which is centred between them."""
+    if len(people) < 2:
+        return people
+    one, other = np.nonzero(covers(people, people, 2 * TRACK_REACH))
+    tiles = (people[one[one <= other]] + people[other[one <= other]]) / 2
+    tiles[:, UP] /= np.maximum(np.hypot(tiles[:, 4:5], tiles[:, 5:6]), 1e-9)
+    wanted = covers(tiles, people, TRACK_REACH)
+    chosen = []
+    while (counts := wanted.sum(1)).max() > 1:
+        chosen.append(best := counts.argmax())
+        wanted &= ~wanted[best]
+    return np.concatenate([tiles[chosen], people[wanted.any(0)]])
 
 
 def _sweep_order(geometry: Geometry, empty: Array) -> Array:

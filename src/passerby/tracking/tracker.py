@@ -90,6 +90,9 @@ class Tracker:
 
     def update(self, bgr: Array, time: float) -> People:
         """The people in a (height, width, 3) uint8 picture that was taken `time` seconds from the start."""
+        if not (isinstance(bgr, np.ndarray) and bgr.dtype == np.uint8 and bgr.shape[2:] == (3,) and bgr.size):
+            given = f"{bgr.shape} {bgr.dtype}" if isinstance(bgr, np.ndarray) else type(bgr).__name__
+            raise InputError(f"A frame must be a (height, width, 3) uint8 array, not {given}.")
         return self.step(Frame.from_bgr(bgr, self._frames, time))
 
     def step(self, frame: Frame) -> People:
@@ -122,7 +125,7 @@ class Tracker:
         elapsed, self._detected_at = time - self._detected_at, time
         mask = self._mixture.foreground(picture, elapsed if elapsed < math.inf else 0)
         expected = self._tracks.predict(time)
-        tiles = self._proposals.tiles(mask, expected, time)
+        tiles = self._proposals.tiles(mask, expected, self._tracks.resting(expected, time), time)
         regions = look_up(self.scene.regions.labels, oriented.feet(tiles), self.scene.size)
         found = search(self.detector, picture, self._background.picture, tiles, regions)
         if len(found.scores) and (candidates := self._judge(found, picture)):

@@ -12,20 +12,22 @@ from passerby.tracking import clothing
 from passerby.tracking.kalman import POSITION_NOISE, Kalman
 
 SIZE_SECONDS = 0.4  # smoothing of the box
-COLOUR_SECONDS = 1.5
-HEIGHT_SPREAD = 0.09  # of the logarithm, between a track and its detection
-COLOUR_WEIGHT = 3.0
-MOST_COST = 11.0
-MOST_WEAK_COST = 7.0
+HEIGHT_SPREAD = 0.1  # of the logarithm, between a track and its detection
+MOST_COST = 7.0
+MOST_WEAK_COST = 3.0
 GATE = 0.9  # person-heights
 
+OVERLAP_STRICTNESS = 0.3
+MOST_EVIDENCE, LEAST_EVIDENCE = 3.0, -2.0  # a track that lives on weak detections uses up its credit
 CONFIRM_SIGHTINGS = 3
-CONFIRM_EVIDENCE = 0.3  # summed excess of scores over the threshold
+CONFIRM_EVIDENCE = 0.5  # summed excess of scores over the threshold
 PROVISIONAL_SECONDS = 0.3  # unseen for longer, an unconfirmed track is dropped
-EXPECTED_SECONDS = 1.0  # unseen for longer, a track is no longer looked for, only recognised
+EXPECTED_SECONDS = 1.5  # unseen for longer, a track is no longer looked for, only recognised
 REMEMBER_SECONDS = 6.0
-MOST_REJOIN_COST = 6.0
-CROWDED_SHARE = 0.25  # of a box that others overlap, above which its colours are not its own
+MOST_REJOIN_COST = 3.0
+STEADY_EVIDENCE = 1.5
+REST_SECONDS = 0.2
+LONE_DISTANCE = 0.6, 1.0  # person-heights across and along
 
 
 @dataclass(frozen=True)
@@ -49,26 +51,24 @@ class Track:
         self.first_box = self.last_box = box
         self.born = self.seen = time
         self.score, self.evidence, self.sightings = score, margin, 1
-        self._clear_sightings = 1
+        self._margin = margin
+
+    def is_steady(self, time: float) -> bool:
+        return self.evidence >= STEADY_EVIDENCE and self._margin > 0 and time - self.seen < REST_SECONDS
 
     def box_at(self, time: float) -> list[float]:
         return [*self.filter.at(time), *self.shape]
 
-    def update(
-        self, box: list[float], score: float, margin: float, colours: Array | None, time: float
-    ) -> None:
+    def update(self, box: list[float], score: float, margin: float, colours: Array, time: float) -> None:
         self.filter.correct(box[0], box[1], noise=1.0 if margin >= 0 else 1.8)
         self.sightings += 1
         elapsed = time - self.seen
         rate = max(1 / self.sightings, 1 - math.exp(-elapsed / SIZE_SECONDS)) * (1 if margin >= 0 else 0.4)
         width, height = self.shape[:2]
         self.shape = [width + rate * (box[2] - width), height + rate * (box[3] - height), *box[4:]]
-        if colours is not None:
-            self._clear_sightings += 1
-            rate = max(1 / self._clear_sightings, min(elapsed / COLOUR_SECONDS, 0.2))
-            self.colours = self.colours + rate * (colours - self.colours)
-        self.score, self.seen, self.last_box = score, time, box
-        self.evidence += margin
+        self.colours = clothing.blend(self.colours, colours)
+        self.score, self._margin, self.seen, self.last_box = score, margin, time, box
+        self.evidence = min(self.evidence + margin, MOST_EVIDENCE)
 
 
 class Tracks:
@@ -79,6 +79,7 @@ class Tracks:
         self.active: list[Track] = []
         self._lost: list[Track] = []
         self._last_id = 0
+        self._clothes = clothing.Comparison()
         self._time = -math.inf
 
     def end_all(self) -> None:
@@ -90,7 +91,8 @@ class Tracks:
         missed = max(self._time, time - REMEMBER_SECONDS / 2)
         active = []
         for track in self.active:
-            if missed - track.seen < (EXPECTED_SECONDS if track.id else PROVISIONAL_SECONDS):
+            patience = EXPECTED_SECONDS if track.id else PROVISIONAL_SECONDS
+            if missed - track.seen < patience and track.evidence > LEAST_EVIDENCE:
                 track.filter.predict(time)
                 active.append(track)
             elif track.id and not self._is_leaving(track):
@@ -99,16 +101,31 @@ class Tracks:
         self.active, self._time = active, time
         return boxes_at(active, time)
 
+    def resting(self, expected: Array, time: float) -> Array:
+        """Which active tracks can go without a tile this time: those just seen, surely, and far from others."""
+        steady = np.array([track.is_steady(time) for track in self.active], bool)
+        if steady.any():
+            right, up = np.abs(oriented.offsets(expected, expected)) / expected[:, HEIGHT, None]
+            steady &= ((right < LONE_DISTANCE[0]) & (up < LONE_DISTANCE[1])).sum(1) == 1
+        return steady
+
     def update(self, expected: Array, found: Candidates, time: float) -> None:
         """Continues tracks with any detection, and starts new ones from strong detections only."""
         pairs = self._associate(expected, found, time) if len(expected) else {}
         shared = oriented.intersections(found.boxes, found.boxes)
-        crowded = (shared.sum(1) > (1 + CROWDED_SHARE) * shared.diagonal()).tolist()
-        rows = zip(found.boxes.tolist(), found.scores.tolist(), found.margins.tolist(), strict=True)
+        # A box on top of a known person is more often a second box on them than a second person.
+        known = [index for index, track in pairs.items() if self.active[track].id]
+        if known:
+            self._clothes.observe(
+                _colours([self.active[pairs[index]] for index in known]), found.colours[known]
+            )
+        covered = shared[known].max(0, initial=0) / shared.diagonal()
+        covered[known] = 0
+        margins = found.margins - OVERLAP_STRICTNESS * covered
+        rows = zip(found.boxes.tolist(), found.scores.tolist(), margins.tolist(), strict=True)
         for index, (box, score, margin) in enumerate(rows):
             if index in pairs:
-                colours = None if crowded[index] else found.colours[index]
-                self.active[pairs[index]].update(box, score, margin, colours, time)
+                self.active[pairs[index]].update(box, score, margin, found.colours[index], time)
             elif margin >= 0:
                 self.active.append(Track(box, score, margin, found.colours[index], time))
         self._confirm(time)
@@ -120,7 +137,7 @@ class Tracks:
         variance = np.array([[track.filter.variance] for track in self.active]) + POSITION_NOISE**2
         cost = _surprise(distance / variance) + np.log(variance / (2 * POSITION_NOISE**2))
         cost += _surprise((np.log(found.boxes[:, HEIGHT] / expected[:, HEIGHT, None]) / HEIGHT_SPREAD) ** 2)
-        cost += COLOUR_WEIGHT * clothing.difference(np.array([t.colours for t in self.active]), found.colours)
+        cost += self._clothes.cost(_colours(self.active), found.colours)
         cost += [[0.0 if track.id else 1.5] for track in self.active]
         cost += (found.margins < 0) * (MOST_COST - MOST_WEAK_COST)
         cost[distance > np.maximum(GATE**2, 6 * variance)] = 2 * MOST_COST
@@ -137,11 +154,15 @@ class Tracks:
             return
         unseen = self._lost + [track for track in self.active if track.id and track.seen < time]
         cost = np.array([[_rejoin_cost(old, new) for new in ready] for old in unseen])
-        pairs = _assign(cost, MOST_REJOIN_COST) if unseen else {}
+        pairs = (
+            _assign(cost + self._clothes.cost(_colours(unseen), _colours(ready)), MOST_REJOIN_COST)
+            if unseen
+            else {}
+        )
         for index, track in enumerate(ready):
             if index in pairs:
                 old = unseen[pairs[index]]
-                track.id, track.colours = old.id, (old.colours + track.colours) / 2
+                track.id, track.colours = old.id, clothing.blend(old.colours, track.colours)
                 (self._lost if old in self._lost else self.active).remove(old)
             else:
                 track.id = self._last_id = self._last_id + 1
@@ -157,6 +178,10 @@ def boxes_at(tracks: list[Track], time: float) -> Array:
     return np.array([track.box_at(time) for track in tracks]) if tracks else NO_BOXES
 
 
+def _colours(tracks: list[Track]) -> Array:
+    return np.array([track.colours for track in tracks])
+
+
 def _rejoin_cost(old: Track, new: Track) -> float:
     """How unlikely it is that `new` is `old`, back from behind something."""
     gap = new.born - old.seen
@@ -170,7 +195,7 @@ def _rejoin_cost(old: Track, new: Track) -> float:
     spread = 0.15 + 0.2 * gap
     place = (dx**2 + dy**2) / (height * spread) ** 2 / 2 + math.log(spread / 0.15)
     size = (math.log(new.shape[1] / old.shape[1]) / (HEIGHT_SPREAD * (1.5 + gap / 2))) ** 2 / 2
-    return place + size + COLOUR_WEIGHT * clothing.difference(old.colours[None], new.colours[None]).item()
+    return place + size
 
 
 def _surprise(squared_deviations: Array) -> Array:
@@ -180,5 +205,5 @@ def _surprise(squared_deviations: Array) -> Array:
 
 def _assign(cost: Array, limit: float) -> dict[int, int]:
     """The optimal assignment of columns to rows, leaving out pairs that cost more than `limit`."""
-    rows = lap.lapjv(cost, extend_cost=True, cost_limit=limit)[2]
+    rows = lap.lapjv(cost - (least := min(cost.min(), 0)), extend_cost=True, cost_limit=limit - least)[2]
     return {column: row for column, row in enumerate(rows.tolist()) if row >= 0}

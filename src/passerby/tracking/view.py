@@ -7,40 +7,56 @@ import numpy as np
 
 from passerby.boxes import Array
 from passerby.errors import SceneError
-from passerby.scene.picture import Picture
+from passerby.scene.picture import Picture, halve
 
 log = logging.getLogger(__name__)
 
 OUTLINE_SIZE = 160, 120
-LEAST_MATCH = 0.14  # of phase correlation's peak
+LEAST_MATCH = 0.08  # correlation: other cameras reach 0.04, and the same one in hard sun and a crowd 0.2
+FAINT_EDGE = 0.4  # of the picture's contrast; fainter edges count for less
 LEAST_CONTRAST = 5.0  # grey levels; a darker or blanker picture says nothing about the view
 MOST_NUDGE = 0.1  # of the picture's width or height
-STILL = 0.3  # outline pixels; smaller shifts are within the error of the estimate
+STILL = 0.2  # outline pixels; smaller shifts are within the error of the estimate
 CHECK_SECONDS = 0.5
 SHAKE_SECONDS = 2.0  # every picture is checked for this long after the camera moved
 FIRST_CHECKS = 3
 CHANGED_SECONDS = 10.0
 
-_WINDOW = cv2.createHanningWindow(OUTLINE_SIZE, cv2.CV_32F) ** 0.5
+_REACH = round(OUTLINE_SIZE[0] * MOST_NUDGE), round(OUTLINE_SIZE[1] * MOST_NUDGE)
+_NEAR = np.ix_(np.arange(-_REACH[1], _REACH[1] + 1), np.arange(-_REACH[0], _REACH[0] + 1))
+# The picture's own border, and bars along it, look alike on every camera.
+_WINDOW = np.minimum(cv2.createHanningWindow(OUTLINE_SIZE, cv2.CV_32F) * 20, 1)
 
 
 def outline(picture: Picture) -> Array | None:
-    """Where the picture's edges are, whatever their contrast or sign, so that light matters little."""
+    """The spectrum of the directions of the picture's edges. Light changes their contrast and sign, not these."""
     width, height = OUTLINE_SIZE
-    luma = picture.resampled(0, (2 * width, 2 * height), rough=True)
-    luma = cv2.resize(luma, OUTLINE_SIZE, interpolation=cv2.INTER_AREA)
-    if cv2.meanStdDev(luma)[1].item() < LEAST_CONTRAST:
+    luma = halve(picture.resampled(0, (2 * width, 2 * height), rough=True))
+    contrast = cv2.meanStdDev(luma)[1].item()
+    if contrast < LEAST_CONTRAST:
         return None
-    edges = cv2.magnitude(cv2.Sobel(luma, cv2.CV_32F, 1, 0), cv2.Sobel(luma, cv2.CV_32F, 0, 1))
-    edges /= cv2.blur(edges, (9, 9)) + 8
-    return (edges - cv2.mean(edges)[0]) * _WINDOW
+    dx, dy = cv2.Sobel(luma, cv2.CV_32F, 1, 0), cv2.Sobel(luma, cv2.CV_32F, 0, 1)
+    xx, yy = dx * dx, dy * dy
+    scale = _WINDOW / (xx + yy + (FAINT_EDGE * contrast) ** 2)
+    doubled = cv2.merge([(xx - yy) * scale, 2 * dx * dy * scale])  # at twice the angle, the sign is gone
+    doubled -= cv2.blur(doubled, (7, 7))
+    return cv2.dft(doubled) / np.float32(cv2.norm(doubled) + 1e-6)
+
+
+def correlate(reference: Array, seen: Array) -> tuple[Array, float]:
+    """The shift, in outline pixels, at which two outlines agree best, and their correlation there."""
+    surface = cv2.idft(cv2.mulSpectrums(seen, reference, 0, conjB=True), flags=cv2.DFT_SCALE)[..., 0]
+    _, match, _, peak = cv2.minMaxLoc(surface[_NEAR])
+    x, y = peak[0] - _REACH[0], peak[1] - _REACH[1]
+    before, after = surface[[y, y - 1], [x - 1, x]], surface[[y, y + 1], [x + 1, x]]
+    # The peak is a cone rather than a parabola.
+    return (x, y) + np.clip((after - before) / (2 * (match - np.minimum(before, after)) + 1e-9), -1, 1), match
 
 
 def offset(reference: Array, seen: Array) -> Array | None:
     """How far outline `seen` lies from `reference`, as shares of the picture; None if it is another view."""
-    shift, match = cv2.phaseCorrelate(reference, seen)
-    share = np.array(shift) / OUTLINE_SIZE
-    return share if match >= LEAST_MATCH and np.abs(share).max() <= MOST_NUDGE else None
+    shift, match = correlate(reference, seen)
+    return shift / OUTLINE_SIZE if match >= LEAST_MATCH else None
 
 
 def has_moved(share: Array) -> bool:
