@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from passerby import InputError
+from passerby.evaluation import evaluate
 from passerby.scene.picture import Picture
 from passerby.scene.tiles import REACH
 from passerby.video import Video
@@ -31,8 +32,8 @@ def detector():
 
 
 @pytest.fixture(scope="module")
-def frame():
-    with Video(Path(__file__).parents[1] / "examples" / "walkway.mp4") as video:
+def frame(example_clip):
+    with Video(example_clip) as video:
         return next(iter(video))
 
 
@@ -143,6 +144,24 @@ def test_a_damaged_model_is_refused(tmp_path, pattern, replacement, problem):
         DpmDetector(tmp_path / "model.xml")
 
 
-def test_needs_no_torch():
-    code = "import sys, passerby.detectors.dpm; sys.exit('torch' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+@needs_model
+def test_calibrates_from_labels_and_tracks_without_torch(tmp_path, example_clip, short_clip, scene_file):
+    """The labels are the learned detector's tracks."""
+
+    def run(*words):
+        line = [
+            sys.executable,
+            "-X",
+            "importtime",
+            Path(sys.executable).with_name("passerby"),
+            *map(str, words),
+        ]
+        done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr[-1000:]
+        assert " numpy\n" in done.stderr and " torch\n" not in done.stderr
+
+    dpm = "--detector", "dpm", "--dpm-model", MODEL
+    run("track", short_clip, "--scene", scene_file, "--out", "labels.txt")
+    run("learn", example_clip, "--labels", "labels.txt", *dpm, "--effort", 0.2, "--out", "dpm.scene")
+    run("track", short_clip, "--scene", "dpm.scene", *dpm, "--out", "found.txt")
+    assert evaluate(tmp_path / "found.txt", tmp_path / "labels.txt").total.figures()["IDF1"] > 70
