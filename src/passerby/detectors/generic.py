@@ -1,5 +1,6 @@
 """The generic detector: a pretrained Transformers model, shown upright tiles. It is the oracle's teacher."""
 
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any
 
@@ -38,11 +39,19 @@ class GenericDetector:
 
     def detect(self, pixels: Array, regions: Array) -> Array:
         per_sheet = SHEET_COLUMNS * SHEET_ROWS
-        found = [np.empty((0, 6))]
-        for first in range(0, len(pixels), per_sheet):
-            rows = self._detect_on_sheet(pixels[first : first + per_sheet])
-            rows[:, 0] += first
-            found.append(rows)
+        sheets = [pixels[first : first + per_sheet] for first in range(0, len(pixels), per_sheet)]
+        # A sheet for each core is faster than all cores on each sheet, by far if the machine is busy.
+        cores = torch.get_num_threads()
+        workers = min(cores, len(sheets)) if self._model.device.type == "cpu" else 1
+        try:
+            with ThreadPoolExecutor(
+                workers, initializer=torch.set_num_threads, initargs=[cores // workers]
+            ) as pool:
+                found = list(pool.map(self._detect_on_sheet, sheets))
+        finally:
+            torch.set_num_threads(cores)
+        for number, rows in enumerate(found):
+            rows[:, 0] += number * per_sheet
         return np.concatenate(found)
 
     def _detect_on_sheet(self, pixels: Array) -> Array:

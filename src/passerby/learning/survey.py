@@ -23,7 +23,7 @@ from passerby.scene.picture import Picture, halve
 from passerby.scene.regions import Regions
 from passerby.scene.tiles import to_bgr
 
-ORACLE_TILES = 240, 420  # two passes, with the heights fitted again after each
+ORACLE_TILES = 240, 360  # two passes, with the heights fitted again after each
 SMALLEST_PERSON = 26  # pixels that the stored background leaves to the smallest person, if the video does
 
 

@@ -19,10 +19,10 @@ from passerby.learning.thresholds import choose_thresholds
 from passerby.learning.training import BATCH, Trainer
 from passerby.scene import Scene
 
-FIRST_STEPS, SECOND_STEPS = 1000, 2800
+FIRST_STEPS, SECOND_STEPS = 900, 2700
 USES_PER_EXAMPLE = 7  # each time in other weather
 MOST_EXAMPLES = 30_000
-UNCERTAIN_TILES = 300
+UNCERTAIN_TILES = 264
 RANGE_SAMPLES = 256
 HELD_OUT_EXAMPLES = 800
 HELD_OUT_SHOTS, HELD_OUT_PERIOD = 4, 50  # in a row, since a shot's neighbours are nearly the same picture
