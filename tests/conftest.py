@@ -22,7 +22,7 @@ def example_clip():
 
 @pytest.fixture(scope="session")
 def first_run(tmp_path_factory):
-    """The folder in which a new user has run `passerby track` on the example, with the real generic detector."""
+    """The folder in which a new user has run `passerby track` on the example."""
     folder = tmp_path_factory.mktemp("first-run")
     command = [Path(sys.executable).with_name("passerby"), "track", EXAMPLE, "--effort", EFFORT]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)

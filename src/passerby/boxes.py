@@ -1,6 +1,6 @@
 """Oriented boxes: arrays of shape (n, 6) holding centre x, centre y, width, height, up x, up y.
 
-`up` is the unit vector from feet to head. Coordinates are continuous: the picture's top left corner is (0, 0).
+`up` is the unit vector from feet to head. The picture's top left corner is (0, 0).
 """
 
 from typing import Any

@@ -9,6 +9,7 @@ import typer
 
 from passerby.cli.console import Progress, duration, say
 from passerby.cli.options import DpmModel, Fps, Interval, TrackingDetector
+from passerby.defaults import DEFAULT_INTERVAL
 
 
 def batch(
@@ -31,7 +32,7 @@ def batch(
     fps: Fps = None,
     detector: TrackingDetector = None,
     dpm_model: DpmModel = None,
-    interval: Interval = 0.1,
+    interval: Interval = DEFAULT_INTERVAL,
 ) -> None:
     """Track many recordings at once. A second run does only what is missing or has changed."""
     from passerby.analytics import Zones

@@ -7,6 +7,7 @@ import typer
 
 from passerby.cli.console import Progress, say
 from passerby.cli.options import DetectorName, DpmModel, Effort, Fps
+from passerby.defaults import DEFAULT_TEACHER
 
 Samples = Annotated[
     list[str],
@@ -25,7 +26,7 @@ def learn(
     ] = None,
     teacher: Annotated[
         str, typer.Option(metavar="MODEL", help="The generic detector: a Transformers name or folder.")
-    ] = "facebook/detr-resnet-50",
+    ] = DEFAULT_TEACHER,
     seed: Annotated[
         int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="The same seed gives the same scene.")
     ] = 0,

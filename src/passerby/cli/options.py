@@ -45,7 +45,7 @@ Interval = Annotated[
     typer.Option(
         metavar="SECONDS",
         callback=from_zero_to(1),
-        help="The least time between detections, up to 1. 0 detects in every frame, which is slower.",
+        help="The time between detections, up to 1. 0 detects in every frame, which is slower.",
     ),
 ]
 Effort = Annotated[

@@ -9,6 +9,7 @@ from passerby.cli.console import Progress, duration, say
 from passerby.cli.learn import learn_and_save
 from passerby.cli.options import DpmModel, Effort, Fps, Interval, TrackingDetector, from_zero_to
 from passerby.cli.signals import Stop, stopping
+from passerby.defaults import DEFAULT_INTERVAL
 
 if TYPE_CHECKING:
     from passerby.outputs.running import Summary
@@ -54,7 +55,7 @@ def track(
     ] = False,
     detector: TrackingDetector = None,
     dpm_model: DpmModel = None,
-    interval: Interval = 0.1,
+    interval: Interval = DEFAULT_INTERVAL,
     hindsight: Annotated[
         float | None,
         typer.Option(

@@ -2,11 +2,10 @@
 
 from os import PathLike
 
+from passerby.defaults import DEFAULT_TEACHER
 from passerby.detectors.base import Detector
 from passerby.errors import InputError, SceneError
 from passerby.scene import Scene
-
-DEFAULT_TEACHER = "facebook/detr-resnet-50"
 
 
 def pretrained_detector(

@@ -97,7 +97,7 @@ def _load(name: str, download: bool) -> tuple[Any, Any]:
 
 
 def _fold_frozen_norms(model: torch.nn.Module) -> None:
-    """Merges each frozen batch norm of a ResNet into the convolution before it, for the same result sooner."""
+    """Merges each frozen batch norm of a ResNet into the convolution before it, which saves a pass."""
     for parent in list(model.modules()):
         for (_, conv), (name, norm) in pairwise(list(parent.named_children())):
             if isinstance(conv, torch.nn.Conv2d) and "FrozenBatchNorm" in type(norm).__name__:

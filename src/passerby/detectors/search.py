@@ -58,7 +58,7 @@ def warp(detector: Detector, picture: Picture, background: Picture, tiles: Array
 def map_back(rows: Array, tiles: Array, shape: TileShape) -> Detections:
     """Turns a detector's rows into boxes in the scene."""
     boxes = tiles[rows[:, 0].astype(np.intp)]
-    to_scene = tile_transforms(boxes, shape)
+    to_scene = tile_transforms(boxes, shape)[:, :2]
     boxes[:, CENTRE] = to_scene[:, :, 0] * rows[:, 1:2] + to_scene[:, :, 1] * rows[:, 2:3] + to_scene[:, :, 2]
     boxes[:, SIZE] = rows[:, 3:5] * boxes[:, HEIGHT, None] / shape.person
     return Detections(boxes, rows[:, 5])

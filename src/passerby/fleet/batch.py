@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from passerby.analytics import Zones
+from passerby.defaults import DEFAULT_INTERVAL
 from passerby.errors import InputError, OutputError
 from passerby.files import PathName, writing
 from passerby.fleet.ledger import Ledger
@@ -21,7 +22,6 @@ from passerby.outputs.formats import open_outputs
 from passerby.outputs.running import run
 from passerby.scene import Scene
 from passerby.tracking import Tracker
-from passerby.tracking.tracker import DEFAULT_INTERVAL
 from passerby.video import Video
 
 log = logging.getLogger(__name__)

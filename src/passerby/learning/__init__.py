@@ -6,7 +6,8 @@ from os import PathLike
 import numpy as np
 
 from passerby.boxes import HEIGHT, Array
-from passerby.detectors import DEFAULT_TEACHER, pretrained_detector
+from passerby.defaults import DEFAULT_TEACHER
+from passerby.detectors import pretrained_detector
 from passerby.errors import InputError, require_extra
 from passerby.scene.scene import DetectorName, Evidence, Scene
 from passerby.video import Source

@@ -76,7 +76,7 @@ class _Graph:
 
 
 def to_onnx(network: Network, samples: Array, specialised: Sequence[bool] = ()) -> bytes:
-    """The model takes uint8 tiles like `samples`. Regions that are not `specialised` get the shared classifier."""
+    """A model for tiles like `samples`. Regions that are not `specialised` get the shared classifier."""
     network = deepcopy(network).cpu().eval().requires_grad_(False)
     graph = _Graph(torch.from_numpy(samples))
     fine = graph.input

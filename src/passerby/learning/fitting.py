@@ -23,7 +23,7 @@ def balance(points: Array, size: tuple[int, int]) -> Array:
 
 
 def shared_out(weights: Array, groups: Array, strength: float) -> Array:
-    """Scales `weights` to a sum of one. At `strength` 1, each distinct row of `groups` gets an equal share."""
+    """Makes `weights` sum to one. At `strength` 1, each distinct row of `groups` has an equal share."""
     group = np.unique(groups, axis=0, return_inverse=True)[1].ravel()
     weights = weights / np.bincount(group, weights)[group] ** strength
     return weights / weights.sum()

@@ -12,12 +12,12 @@ import numpy as np
 from passerby.boxes import Array
 from passerby.errors import LearningError
 from passerby.scene.picture import Picture, halve
-from passerby.tracking.tracker import DEFAULT_INTERVAL
 from passerby.video import Frame, Source, Video, excerpts, is_live
 
 Progress = Callable[[str, float, float], None]
 
 MOST_SHOTS, MOST_BYTES = 900, 900_000_000
+SHOT_SECONDS = 0.099  # nearer frames are nearly the same picture
 WIDEST = 2048  # larger pictures are halved
 BURST_SECONDS, QUIET_SECONDS = 5.0, 0.8
 MARKS = 80, 640  # places looked at in long footage, and in a second pass if those were mostly empty
@@ -111,7 +111,7 @@ def _burst(frames: Iterator[Frame], source: int, size: tuple[int, int]) -> list[
     shots: list[Shot] = []
     before, moved_at = None, 0.0
     for frame in frames:
-        if shots and frame.time - shots[-1].time < DEFAULT_INTERVAL - 1e-3:
+        if shots and frame.time - shots[-1].time < SHOT_SECONDS:
             continue
         planes = [plane.copy() for plane in frame.planes()]
         while max(planes[0].shape) > WIDEST:

@@ -117,7 +117,7 @@ class Oracle:
     def examine(
         self, shots: Sequence[Shot], tiles: Array, stage: str, geometry: Geometry | None = None
     ) -> Iterator[Verdict]:
-        """A verdict on each tile of the shot beside it. With `geometry`, people of odd heights are doubted."""
+        """A verdict on each tile of the shot beside it. With `geometry`, odd heights are doubted."""
         for first in range(0, len(tiles), BATCH):
             batch = list(zip(shots[first : first + BATCH], tiles[first : first + BATCH, None], strict=True))
             pixels = [

@@ -1,4 +1,4 @@
-"""A lone person's outline against the empty view. It bounds them more tightly than a generic detector does."""
+"""A lone person's outline against the empty view. It is tighter than a generic detector's box."""
 
 import cv2
 import numpy as np
@@ -65,7 +65,7 @@ class Tightener:
 
 
 def _correction(mask: Array, box: Array) -> Array:
-    """The step right and up to the mask's centre, and the mask's size, all in the box's widths and heights."""
+    """The step right and up to the mask's centre, and the mask's size, in box widths and heights."""
     columns, rows = (np.flatnonzero(mask.sum(axis) >= 2) for axis in (0, 1))
     low, high = np.array([columns[0], rows[0]]), np.array([columns[-1], rows[-1]]) + 1
     size = box[SIZE] / box[HEIGHT] * SHAPE.person

@@ -7,7 +7,7 @@ from os import PathLike
 import cv2
 import numpy as np
 
-from passerby.boxes import Array
+from passerby.boxes import NO_BOXES, Array
 from passerby.detectors.base import Detector
 from passerby.detectors.search import Detections
 from passerby.learning.bystanders import look_at_background, stirring
@@ -15,7 +15,7 @@ from passerby.learning.calibration import LEAST_PEOPLE, calibrate, calibrate_fro
 from passerby.learning.empty_view import Subtraction, median_view, painted_out, steady
 from passerby.learning.fitting import fit_geometry
 from passerby.learning.footage import Footage, Progress, Shot, nobody_seen
-from passerby.learning.oracle import Annotation, Oracle, choose, foreground_tiles
+from passerby.learning.oracle import Annotation, Oracle, choose, foreground_shares, foreground_tiles
 from passerby.learning.regions import empty_areas, region_map
 from passerby.learning.silhouettes import cut_by_edge
 from passerby.scene.geometry import Geometry
@@ -24,6 +24,7 @@ from passerby.scene.regions import Regions
 from passerby.scene.tiles import to_bgr
 
 ORACLE_TILES = 240, 360  # two passes, with the heights fitted again after each
+WALKING_MOTION = 0.35  # the share of a box that has changed a moment later
 SMALLEST_PERSON = 26  # pixels that the stored background leaves to the smallest person, if the video does
 
 
@@ -67,7 +68,16 @@ class Survey:
         return Regions(labels, empty, (self.oracle.detector.threshold,) * count, (False,) * count)
 
     def refit_heights(self) -> None:
-        people = self.people.boxes
+        """Fits heights to those who walk: the rest may be seated, or half hidden by a desk."""
+        subtraction, size = self.oracle.subtraction, self.footage.size
+        people = np.concatenate(
+            [NO_BOXES]
+            + [
+                note.people[foreground_shares(note.people, subtraction.motion(shot), size) >= WALKING_MOTION]
+                for shot, note in self.notes.items()
+                if len(note.people)
+            ]
+        )
         people = people[~cut_by_edge(people, self.footage.size)]
         if not self.labelled and len(people) >= 5 * LEAST_PEOPLE:
             self.geometry = fit_geometry(self.geometry.up, people, self.footage.size)

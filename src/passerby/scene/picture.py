@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
 
-from passerby.boxes import Array
+from passerby.boxes import HEIGHT, Array
 from passerby.scene.tiles import TileShape, tile_transforms
 
 # Interpolation skips pixels once it shrinks by 2, so a halved copy is read from a little before that.
 MOST_SHRINK = 1.8
+MOST_LEVEL = 7
 BLACK = 16
 GAIN_RANGE = 0.6, 6.0  # beyond this there is only glare or noise to be had
 GAIN_DEAD_BAND = 0.06  # passers-by move the estimate by less
@@ -47,15 +49,16 @@ class Picture:
         """(n, 3, height, width) YUV: each tile turned upright and scaled."""
         if out is None:
             out = np.empty((len(tiles), 3, shape.height, shape.width), np.uint8)
-        luma, chroma = (self._to_plane(tile_transforms(tiles, shape), plane) for plane in self.planes[:2])
+        shrink = self.planes[0].shape[1] / self.size[0] / shape.person
+        levels = [_level_for(height * shrink) for height in tiles[:, HEIGHT].tolist()]
+        to_planes = self._to_planes()
+        matrices = to_planes[levels] @ (tile_transforms(tiles, shape) @ _FROM_PIXEL)[:, None]
         size = shape.width, shape.height
-        for index, shrink in enumerate(np.hypot(luma[:, 0, 0], luma[:, 1, 0]).tolist()):
-            level = _level_for(shrink)
-            for number, matrices in enumerate((luma, chroma, chroma)):
-                matrix = self._to_level(matrices[index], level)
-                cv2.warpAffine(
-                    self._plane(number, level), matrix, size, out[index, number], _WARP, borderValue=OUTSIDE
-                )
+        for level, (luma, chroma), pixels in zip(levels, matrices, out, strict=True):
+            y, u, v = self._level(level)
+            cv2.warpAffine(y, luma, size, pixels[0], _WARP, cv2.BORDER_CONSTANT, OUTSIDE)
+            cv2.warpAffine(u, chroma, size, pixels[1], _WARP, cv2.BORDER_CONSTANT, OUTSIDE)
+            cv2.warpAffine(v, chroma, size, pixels[2], _WARP, cv2.BORDER_CONSTANT, OUTSIDE)
         if self.gain != 1:
             out[:, 0] = self._exposed(out[:, 0].reshape(-1, shape.width)).reshape(out[:, 0].shape)
         return out
@@ -64,7 +67,7 @@ class Picture:
         """One plane of the whole scene at `size`. A `rough` one reads no more pixels than it must."""
         plane = self.planes[number]
         shrink = plane.shape[1] / size[0]
-        plane = plane if rough else self._plane(number, _level_for(shrink))
+        plane = plane if rough else self._level(_level_for(shrink))[number]
         if plane.shape[::-1] != size:
             plane = cv2.resize(plane, size)
         if self.shift.any():
@@ -75,8 +78,8 @@ class Picture:
 
     def colours_at(self, points: Array) -> Array:
         """(3, n, k) YUV at `points` (n, k, 2)."""
-        where = ((points + self.shift) / self.size).astype(np.float32)
-        luma, chroma = (where * np.array(plane.shape[::-1], np.float32) - 0.5 for plane in self.planes[:2])
+        points = points.astype(np.float32)
+        luma, chroma = (cv2.transform(points, matrix) for matrix in self._to_planes()[0])
         y, u, v = (
             cv2.remap(plane, at, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
             for plane, at in zip(self.planes, (luma, chroma, chroma), strict=True)
@@ -98,21 +101,25 @@ class Picture:
             return luma
         return cv2.addWeighted(luma, self.gain, luma, 0, BLACK * (1 - self.gain))
 
-    def _to_plane(self, to_scene: Array, plane: Array) -> Array:
-        """OpenCV counts from the centre of the first pixel, Passerby from its corner."""
-        to_scene[:, :, 2] += self.shift + (to_scene[:, :, 0] + to_scene[:, :, 1]) / 2
-        to_scene *= [[plane.shape[1] / self.size[0]], [plane.shape[0] / self.size[1]]]
-        to_scene[:, :, 2] -= 0.5
-        return to_scene
+    def _to_planes(self) -> Array:
+        luma, chroma, _ = self.planes
+        return _plane_transforms(luma.shape, chroma.shape, self.size, tuple(self.shift.tolist()))
 
-    @staticmethod
-    def _to_level(matrix: Array, level: int) -> Array:
-        return matrix if level == 0 else (matrix + _HALF_PIXEL) / 2**level - _HALF_PIXEL
-
-    def _plane(self, number: int, level: int) -> Array:
+    def _level(self, level: int) -> list[Array]:
         while len(self._levels) <= level:
             self._levels.append([halve(plane) for plane in self._levels[-1]])
-        return self._levels[level][number]
+        return self._levels[level]
+
+
+@lru_cache(maxsize=64)
+def _plane_transforms(
+    luma: tuple[int, int], chroma: tuple[int, int], size: tuple[int, int], shift: tuple[float, float]
+) -> Array:
+    """(levels, 2, 2, 3) matrices from the scene to the pixels of each level's luma and chroma planes."""
+    scales = np.array([luma[::-1], chroma[::-1]]) / size / 2.0 ** np.arange(MOST_LEVEL + 1)[:, None, None]
+    matrices = scales[..., None] * np.column_stack([np.eye(2), shift])
+    matrices[..., 2] -= 0.5
+    return matrices
 
 
 def halve(plane: Array) -> Array:
@@ -124,10 +131,11 @@ def halve(plane: Array) -> Array:
 
 
 def _level_for(shrink: float) -> int:
-    return 0 if shrink <= MOST_SHRINK else math.ceil(math.log2(shrink / MOST_SHRINK))
+    return 0 if shrink <= MOST_SHRINK else min(math.ceil(math.log2(shrink / MOST_SHRINK)), MOST_LEVEL)
 
 
-_HALF_PIXEL = np.array([[0, 0, 0.5], [0, 0, 0.5]])
+# OpenCV counts from the centre of the first pixel, and Passerby from its corner.
+_FROM_PIXEL = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
 _BGR_TO_BT601 = np.array(
     [[0.098, 0.504, 0.257, 16.0], [0.439, -0.291, -0.148, 128.0], [-0.071, -0.368, 0.439, 128.0]]
 )

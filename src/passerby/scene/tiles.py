@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from passerby.boxes import CENTRE, HEIGHT, UP, Array, offsets, right_of
+from passerby.boxes import HEIGHT, Array, offsets
 
 # A tile answers for people whose centre is within this many person-heights of its own, either way.
 REACH = 0.5
@@ -21,13 +21,14 @@ class TileShape(NamedTuple):
 
 
 def tile_transforms(tiles: Array, shape: TileShape) -> Array:
-    """(n, 2, 3) matrices from tile coordinates to scene coordinates."""
-    zoom = tiles[:, HEIGHT, None] / shape.person
-    matrices = np.empty((len(tiles), 2, 3))
-    matrices[:, :, 0] = across = right_of(tiles[:, UP]) * zoom
-    matrices[:, :, 1] = down = -tiles[:, UP] * zoom
-    matrices[:, :, 2] = tiles[:, CENTRE] - across * (shape.width / 2) - down * (shape.height / 2)
-    return matrices
+    """(n, 3, 3) matrices from tile coordinates to scene coordinates."""
+    matrices = []
+    for x, y, _, height, up_x, up_y in tiles.tolist():  # for so few tiles, plain floats beat arrays
+        cosine, sine = -up_y * height / shape.person, up_x * height / shape.person
+        left = x - (cosine * shape.width - sine * shape.height) / 2
+        top = y - (sine * shape.width + cosine * shape.height) / 2
+        matrices += cosine, -sine, left, sine, cosine, top, 0.0, 0.0, 1.0
+    return np.array(matrices).reshape(-1, 3, 3)
 
 
 def covers(tiles: Array, people: Array, reach: float) -> Array:

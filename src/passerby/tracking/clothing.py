@@ -79,20 +79,19 @@ class Comparison:
     def __init__(self) -> None:
         self._usual = FIRST_USUAL
 
-    def cost(self, a: Array, b: Array) -> Array:
-        """(n, m): negative where colours speak for one person, positive for two, and 0 if little was seen."""
-        difference, seen = _difference(a[:, None], b)
+    def cost(self, difference: Array, seen: Array) -> Array:
+        """Negative where colours speak for one person, positive for two, and 0 if little was seen."""
         return WEIGHT * seen * np.minimum(difference / self._usual - NEUTRAL, MOST_DOUBT)
 
-    def observe(self, a: Array, b: Array) -> None:
-        """Takes in pairs of colours that were of one person."""
-        difference, seen = _difference(a, b)
+    def observe(self, difference: Array, seen: Array) -> None:
+        """Takes in the differences between sightings of the same people."""
         mean = (difference @ seen + self._usual * USUAL_MEMORY) / (seen.sum() + USUAL_MEMORY)
         self._usual = max(float(mean), LEAST_USUAL)
 
 
-def _difference(a: Array, b: Array) -> tuple[Array, Array]:
-    """The mean difference of the bands that both sides show, and the share of such bands."""
+def differences(a: Array, b: Array) -> tuple[Array, Array]:
+    """Two (n, m) arrays: the mean difference of the bands that both sides show, and their share."""
+    a = a[:, None]
     seen = np.minimum(np.minimum(a[..., SEEN:, :], b[..., SEEN:, :]), 1)
     total = seen.sum(-1, keepdims=True) + 1e-3
     changes = a[..., :SEEN, :] - b[..., :SEEN, :]

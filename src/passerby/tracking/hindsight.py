@@ -34,6 +34,12 @@ class Paths:
         for track in tracks:
             self._sightings.setdefault(track, []).append([track.seen, *track.last_box, track.score])
 
+    def extend(self, tracks: list[Track], time: float) -> None:
+        """Carries `tracks` on to `time`, where the video ends, as they are expected to move."""
+        for track in tracks:
+            if track.seen < time:
+                self._sightings.setdefault(track, []).append([time, *track.box_at(time), track.score])
+
     def at(self, times: Array, overhang: float) -> tuple[Array, Array, Array]:
         """Everyone present at `times`: the index of the time, the id, and (n, 7) box and score.
 
@@ -100,27 +106,29 @@ class _Waiting(NamedTuple):
 
 def with_hindsight(frames: Iterable[Frame], tracker: Tracker, seconds: float) -> Iterator[People]:
     """One `People` a frame, about `seconds` behind the decoder."""
-    paths = Paths(longest_gap=max(seconds, COAST_SECONDS + tracker.interval))
+    seconds = max(seconds, COAST_SECONDS + tracker.interval)  # any less, and steady tracks would flicker
+    paths = Paths(longest_gap=seconds)
     waiting: deque[_Waiting] = deque()
+    first_delay = FIRST_DELAY + tracker.interval
     ready = 0
     released = False
     for frame in frames:
         paths.add(tracker.observe(frame))
         waiting.append(_Waiting(frame.index, frame.time, frame.clock, frame.gap, tracker.shift))
-        while frame.time - waiting[ready].time > min(seconds, FIRST_DELAY + 4 * waiting[ready].time):
+        while frame.time - waiting[ready].time > min(seconds, first_delay + 4 * waiting[ready].time):
             ready += 1
         if ready >= (RELEASE_FRAMES if released else 1):
             yield from _release(waiting, ready, paths, tracker)
             ready, released = 0, True
-    yield from _release(waiting, len(waiting), paths, tracker)
+    if waiting:
+        paths.extend(tracker.present(), waiting[-1].time)
+        yield from _release(waiting, len(waiting), paths, tracker)
 
 
 def _release(waiting: deque[_Waiting], count: int, paths: Paths, tracker: Tracker) -> Iterator[People]:
-    if not count:
-        return
     frames = [waiting.popleft() for _ in range(count)]
     moments, ids, rows = paths.at(
-        np.array([frame.time for frame in frames]), overhang=tracker.interval + 1e-6
+        np.array([frame.time for frame in frames]), overhang=0.6 * tracker.interval + 1e-6
     )
     paths.forget_before(frames[-1].time)
     shifts = np.array([frame.shift for frame in frames])[moments]

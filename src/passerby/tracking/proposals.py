@@ -23,7 +23,7 @@ MOST_SEARCH_POINTS, MOST_SEARCH_TILES = 96, 10  # per picture: the ceiling on co
 FIRST_PICTURE_ALLOWANCE = 5
 RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.05, 1.6  # doubles each time that foreground turns out to be nobody
 EMPTY_AREA_ATTENTION = 0.25
-SWEEP_SECONDS = 0.3  # per tile
+SWEEP_SECONDS = 0.6  # per tile
 
 _BODY = np.array([(x, y) for x in (-0.22, 0.22) for y in (-0.38, -0.19, 0, 0.19, 0.38)])
 _SURROUND = np.array([(0, 0.68), (0, -0.68), (-1.0, 0.2), (1.0, 0.2)])
@@ -107,6 +107,7 @@ class Proposals:
         self._in_empty_area = look_up(empty, oriented.feet(self.points.boxes), self._size)
         self._wait = np.zeros(len(self.points.boxes))
         self._due = np.full(len(self.points.boxes), -np.inf)
+        self.quiet = False  # whether the last picture had no unexplained foreground
         self._allowance = FIRST_PICTURE_ALLOWANCE
         self._sweep = _sweep_order(geometry, empty)
         self._swept, self._sweep_due = 0, -np.inf
@@ -120,6 +121,9 @@ class Proposals:
     def _search(self, mask: Array, planned: Array, time: float) -> Array:
         allowance, self._allowance = self._allowance, 1
         points, fit = self.points.find(mask)
+        self.quiet = not len(points)
+        if self.quiet:
+            return NO_BOXES
         due = self._due[points] <= time
         points, fit = points[due], fit[due]
         if not len(points):

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from passerby import boxes as oriented
 from passerby.boxes import CENTRE, HEIGHT, UP, Array
+from passerby.defaults import DEFAULT_INTERVAL
 from passerby.detectors import detector_for
 from passerby.detectors.base import Detector
 from passerby.detectors.search import Detections, search
@@ -26,7 +27,7 @@ from passerby.tracking.tracks import Candidates, Track, Tracks, boxes_at
 from passerby.tracking.view import View
 from passerby.video import Frame
 
-DEFAULT_INTERVAL = 0.1
+IDLE_INTERVALS = 2  # between detections while there is neither a track nor foreground
 LONGEST_BRIDGED_GAP = 1.0  # seconds of lost video, after which nobody can be assumed to be who they were
 COAST_SECONDS = 0.3  # a missed person is still reported for this long, where they are expected
 EMPTY_AREA_STRICTNESS = 0.15  # of the way from the threshold to 1
@@ -42,8 +43,8 @@ class Tracker:
         detector: "learned", "generic", "dpm" or your own `Detector`; by default the scene's.
         dpm_model: The model file for "dpm".
         ignore: Polygons, in pixels of the video, in which nobody's feet are looked for.
-        interval: The least seconds between two detections; people in the frames between are predicted.
-            0 detects on every frame, which triples the cost beyond decoding at 25 frames a second.
+        interval: Seconds between detections, to the nearest frame; the frames between are predicted.
+            0 detects on every frame, which costs about three times as much at 25 frames a second.
     """
 
     def __init__(
@@ -98,11 +99,15 @@ class Tracker:
     def step(self, frame: Frame) -> People:
         """The people in the next frame of a `Video`."""
         self.observe(frame)
-        shown = [t for t in self._tracks.active if t.id and self._detected_at - t.seen < COAST_SECONDS]
-        shown.sort(key=lambda track: track.id or 0)
+        shown = self.present()
         ids, scores = np.array([t.id for t in shown], np.int64), np.array([t.score for t in shown])
         outlines = in_video(boxes_at(shown, frame.time), self.shift, self.zoom)
         return People(frame.index, frame.time, ids, *outlines, scores, frame.clock, frame.gap)
+
+    def present(self) -> list[Track]:
+        """The confirmed tracks that were seen a moment ago, by id."""
+        recent = (t for t in self._tracks.active if t.id and self._detected_at - t.seen < COAST_SECONDS)
+        return sorted(recent, key=lambda track: track.id or 0)
 
     def observe(self, frame: Frame) -> list[Track]:
         """Takes in a frame, and returns the tracks that were detected in it, provisional ones too."""
@@ -112,8 +117,9 @@ class Tracker:
             self._tracks.end_all()
         if not self._frames:
             self.zoom = np.divide(frame.size, self.scene.size)
-        self._frames, self._time = self._frames + 1, frame.time
-        if frame.time - self._detected_at < self.interval - 1e-3:
+        step, self._frames, self._time = frame.time - self._time, self._frames + 1, frame.time
+        idle = self._proposals.quiet and not self._tracks.active
+        if frame.time + step / 2 - self._detected_at < self.interval * (IDLE_INTERVALS if idle else 1):
             return []
         picture = Picture(frame.planes(), self.scene.size)
         self._view.align(picture, frame.time)

@@ -59,14 +59,13 @@ class Track:
     def box_at(self, time: float) -> list[float]:
         return [*self.filter.at(time), *self.shape]
 
-    def update(self, box: list[float], score: float, margin: float, colours: Array, time: float) -> None:
+    def update(self, box: list[float], score: float, margin: float, time: float) -> None:
         self.filter.correct(box[0], box[1], noise=1.0 if margin >= 0 else 1.8)
         self.sightings += 1
         elapsed = time - self.seen
         rate = max(1 / self.sightings, 1 - math.exp(-elapsed / SIZE_SECONDS)) * (1 if margin >= 0 else 0.4)
         width, height = self.shape[:2]
         self.shape = [width + rate * (box[2] - width), height + rate * (box[3] - height), *box[4:]]
-        self.colours = clothing.blend(self.colours, colours)
         self.score, self._margin, self.seen, self.last_box = score, margin, time, box
         self.evidence = min(self.evidence + margin, MOST_EVIDENCE)
 
@@ -102,7 +101,7 @@ class Tracks:
         return boxes_at(active, time)
 
     def resting(self, expected: Array, time: float) -> Array:
-        """Which active tracks can go without a tile this time: those just seen, surely, and far from others."""
+        """Which active tracks can go without a tile this time: those surely seen just now, and alone."""
         steady = np.array([track.is_steady(time) for track in self.active], bool)
         if steady.any():
             right, up = np.abs(oriented.offsets(expected, expected)) / expected[:, HEIGHT, None]
@@ -112,36 +111,44 @@ class Tracks:
     def update(self, expected: Array, found: Candidates, time: float) -> None:
         """Continues tracks with any detection, and starts new ones from strong detections only."""
         pairs = self._associate(expected, found, time) if len(expected) else {}
-        shared = oriented.intersections(found.boxes, found.boxes)
-        # A box on top of a known person is more often a second box on them than a second person.
+        margins = found.margins
         known = [index for index, track in pairs.items() if self.active[track].id]
-        if known:
-            self._clothes.observe(
-                _colours([self.active[pairs[index]] for index in known]), found.colours[known]
+        if 0 < len(known) < len(margins):
+            # A box on top of a known person is more often a second box on them than a second person.
+            covered = oriented.intersections(found.boxes[known], found.boxes).max(0) / oriented.areas(
+                found.boxes
             )
-        covered = shared[known].max(0, initial=0) / shared.diagonal()
-        covered[known] = 0
-        margins = found.margins - OVERLAP_STRICTNESS * covered
+            covered[known] = 0
+            margins = margins - OVERLAP_STRICTNESS * covered
         rows = zip(found.boxes.tolist(), found.scores.tolist(), margins.tolist(), strict=True)
         for index, (box, score, margin) in enumerate(rows):
             if index in pairs:
-                self.active[pairs[index]].update(box, score, margin, found.colours[index], time)
+                self.active[pairs[index]].update(box, score, margin, time)
             elif margin >= 0:
                 self.active.append(Track(box, score, margin, found.colours[index], time))
         self._confirm(time)
 
     def _associate(self, expected: Array, found: Candidates, time: float) -> dict[int, int]:
-        """Maps detections to tracks, at the least total of negative log likelihoods."""
+        """Maps detections to the likeliest tracks, which take on their colours."""
         right, up = oriented.offsets(expected, found.boxes)
         distance = (right**2 + up**2) / expected[:, HEIGHT, None] ** 2
         variance = np.array([[track.filter.variance] for track in self.active]) + POSITION_NOISE**2
         cost = _surprise(distance / variance) + np.log(variance / (2 * POSITION_NOISE**2))
         cost += _surprise((np.log(found.boxes[:, HEIGHT] / expected[:, HEIGHT, None]) / HEIGHT_SPREAD) ** 2)
-        cost += self._clothes.cost(_colours(self.active), found.colours)
+        colours = _colours(self.active)
+        difference, seen = clothing.differences(colours, found.colours)
+        cost += self._clothes.cost(difference, seen)
         cost += [[0.0 if track.id else 1.5] for track in self.active]
         cost += (found.margins < 0) * (MOST_COST - MOST_WEAK_COST)
         cost[distance > np.maximum(GATE**2, 6 * variance)] = 2 * MOST_COST
-        return _assign(cost, MOST_COST)
+        pairs = _assign(cost, MOST_COST)
+        tracks, detections = list(pairs.values()), list(pairs)
+        self._clothes.observe(difference[tracks, detections], seen[tracks, detections])
+        for track, blended in zip(
+            tracks, clothing.blend(colours[tracks], found.colours[detections]), strict=True
+        ):
+            self.active[track].colours = blended
+        return pairs
 
     def _confirm(self, time: float) -> None:
         """Gives ids to the tracks that have earned one: that of someone who was lost nearby, or a new one."""
@@ -153,12 +160,11 @@ class Tracks:
         if not ready:
             return
         unseen = self._lost + [track for track in self.active if track.id and track.seen < time]
-        cost = np.array([[_rejoin_cost(old, new) for new in ready] for old in unseen])
-        pairs = (
-            _assign(cost + self._clothes.cost(_colours(unseen), _colours(ready)), MOST_REJOIN_COST)
-            if unseen
-            else {}
-        )
+        pairs = {}
+        if unseen:
+            cost = self._clothes.cost(*clothing.differences(_colours(unseen), _colours(ready)))
+            cost = cost + [[_rejoin_cost(old, new) for new in ready] for old in unseen]
+            pairs = _assign(cost, MOST_REJOIN_COST)
         for index, track in enumerate(ready):
             if index in pairs:
                 old = unseen[pairs[index]]

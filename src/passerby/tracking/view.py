@@ -17,7 +17,7 @@ FAINT_EDGE = 0.4  # of the picture's contrast; fainter edges count for less
 LEAST_CONTRAST = 5.0  # grey levels; a darker or blanker picture says nothing about the view
 MOST_NUDGE = 0.1  # of the picture's width or height
 STILL = 0.2  # outline pixels; smaller shifts are within the error of the estimate
-CHECK_SECONDS = 0.5
+CHECK_SECONDS = 1.0
 SHAKE_SECONDS = 2.0  # every picture is checked for this long after the camera moved
 FIRST_CHECKS = 3
 CHANGED_SECONDS = 10.0
@@ -29,7 +29,7 @@ _WINDOW = np.minimum(cv2.createHanningWindow(OUTLINE_SIZE, cv2.CV_32F) * 20, 1)
 
 
 def outline(picture: Picture) -> Array | None:
-    """The spectrum of the directions of the picture's edges. Light changes their contrast and sign, not these."""
+    """The spectrum of the edges' directions, which stay when light changes their contrast and sign."""
     width, height = OUTLINE_SIZE
     luma = halve(picture.resampled(0, (2 * width, 2 * height), rough=True))
     contrast = cv2.meanStdDev(luma)[1].item()
