@@ -45,7 +45,7 @@ class GenericDetector:
         workers = min(cores, len(sheets)) if self._model.device.type == "cpu" else 1
         try:
             with ThreadPoolExecutor(
-                workers, initializer=torch.set_num_threads, initargs=[cores // workers]
+                workers, initializer=torch.set_num_threads, initargs=(cores // workers,)
             ) as pool:
                 found = list(pool.map(self._detect_on_sheet, sheets))
         finally:

@@ -75,7 +75,7 @@ def suppress(found: Detections, weights: Array) -> Detections:
     shorter = boxes[:, HEIGHT] < PART_HEIGHT_RATIO * boxes[:, HEIGHT, None]
     has_part = shorter & (shared > PART_SHARE * areas)
     hides = same | has_part
-    hidden = has_part[scores >= WHOLE_SCORE].any(0)
+    hidden: Array = has_part[scores >= WHOLE_SCORE].sum(0) > 0
     kept = []
     for index in range(len(boxes)):
         if not hidden[index]:

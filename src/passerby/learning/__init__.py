@@ -22,7 +22,7 @@ SMALL_PERSON = 20  # pixels
 def learn(
     sources: Source | Sequence[Source],
     *,
-    labels: Sequence[str | PathLike[str]] | None = None,
+    labels: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
     teacher: str = DEFAULT_TEACHER,
     seed: int = 0,
     fps: float | None = None,
@@ -49,6 +49,10 @@ def learn(
     """
     if not EFFORT_RANGE[0] <= effort <= EFFORT_RANGE[1]:
         raise InputError(f"Effort must be from {EFFORT_RANGE[0]} to {EFFORT_RANGE[1]:.0f}, not {effort}.")
+    sources = [sources] if isinstance(sources, str | PathLike | int) else list(sources)
+    labels = [labels] if isinstance(labels, str | PathLike) else labels
+    if not sources:
+        raise InputError("There is no source to learn from.")
     if seed < 0:
         raise InputError(f"The seed must not be negative, but is {seed}.")
     if detector == "dpm":
@@ -60,9 +64,7 @@ def learn(
 
     progress = progress or (lambda stage, done, total: None)
     rng = np.random.default_rng(seed)
-    footage = sample_footage(
-        [sources] if isinstance(sources, str | PathLike | int) else sources, fps, effort, progress
-    )
+    footage = sample_footage(sources, fps, effort, progress)
     pretrained = pretrained_detector("generic" if detector == "learned" else detector, teacher, dpm_model)
     found = survey(footage, pretrained, labels or (), effort, rng, progress)
     people = found.people.boxes

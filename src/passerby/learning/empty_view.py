@@ -1,7 +1,6 @@
 """The view with nobody in it, and what differs from it in each shot."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
 
 import cv2
 import numpy as np
@@ -16,7 +15,7 @@ from passerby.tracking.foreground import fill_boxes
 MEDIAN_SHOTS = 45
 MOST_SHAKE = 0.025  # of the picture's width or height
 LEAST_STEADY_SHARE = 0.6
-MOST_MASK_PIXELS = 450_000
+MOST_MASK_PIXELS = 520_000
 MOTION_SECONDS = 1.0
 CONTRAST_SHARE = 0.27  # of the view's spread of brightness: what a foreground pixel differs by, at least
 NOISE_MULTIPLE = 6  # of the median difference
@@ -73,10 +72,6 @@ def painted_out(picture: Picture, people: Array) -> Picture:
     return Picture(planes, picture.size)
 
 
-def _despeckled(mask: Array) -> Array:
-    return cv2.medianBlur(mask.view(np.uint8), 3)
-
-
 class Subtraction:
     """The oracle's background subtraction. Having all the footage at hand, it compares with the median."""
 
@@ -90,24 +85,31 @@ class Subtraction:
         ]
         self.threshold = max(CONTRAST_SHARE * planes[0].std(), NOISE_MULTIPLE * min(differences), 4)
         self._moment_away = {
-            shot: min(run, key=lambda other: abs(abs(other.time - shot.time) - MOTION_SECONDS))
+            shot: min(
+                run, key=lambda other: (other is shot, abs(abs(other.time - shot.time) - MOTION_SECONDS))
+            )
             for run in footage.runs
             for shot in run
         }
-        self.mask, self.motion = cache(self._mask), cache(self._motion)
+        self._packed: dict[tuple[Shot, Picture], Array] = {}
         self._views = [self._view_of(run, empty) for run in footage.runs]
 
     def background(self, shot: Shot) -> Picture:
         return self._views[shot.run]
 
-    def _mask(self, shot: Shot) -> Array:
+    def mask(self, shot: Shot) -> Array:
         """uint8, 1 where the shot differs from the empty view."""
-        return _despeckled(self._difference(shot.picture, self.background(shot)) > self.threshold)
+        return self._differs(shot, self.background(shot), self.threshold)
 
-    def _motion(self, shot: Shot) -> Array:
+    def motion(self, shot: Shot) -> Array:
         """uint8, 1 where the shot differs from one a moment away. Light and furniture do not move so."""
-        moved = self._difference(shot.picture, self._moment_away[shot].picture) > 0.7 * self.threshold
-        return _despeckled(moved)
+        return self._differs(shot, self._moment_away[shot].picture, 0.7 * self.threshold)
+
+    def _differs(self, shot: Shot, other: Picture, threshold: float) -> Array:
+        if (shot, other) not in self._packed:
+            mask = (self._difference(shot.picture, other) > threshold).view(np.uint8)
+            self._packed[shot, other] = np.packbits(cv2.medianBlur(mask, 3), axis=1)
+        return np.unpackbits(self._packed[shot, other], axis=1, count=self._small.planes[0].shape[1])
 
     def _view_of(self, run: list[Shot], empty: Picture) -> Picture:
         changed = (

@@ -11,7 +11,7 @@ AXIS_TOLERANCE = 0.16  # radians between a walker's long axis and the true up
 RANSAC_ROUNDS = 400
 CONVERGENCE_GAIN = 1.06  # how much better than parallel axes a vanishing point must fit
 HEIGHT_TOLERANCE = 0.12
-RANGE_MARGIN = 1.3
+RANGE_MARGIN = 1.25
 # Pulls on the coefficients, against weights that sum to one: where people were not seen, fields stay simple.
 HEIGHT_STIFFNESS = np.array([0, 1e-4, 1e-4, 2e-3, 2e-3, 2e-3])
 UP_STIFFNESS = 0.01
@@ -82,7 +82,7 @@ def fit_geometry(up: Array, people: Array, size: tuple[int, int]) -> Geometry:
         expected = np.maximum(terms @ coefficients, 1)
         errors = np.abs(np.log(heights / expected))
         support = weights / (1 + (errors / tolerance) ** 2) ** 2
-    fitting = heights[errors <= max(2.5 * HEIGHT_TOLERANCE, np.median(errors))]
-    low, high = np.percentile(fitting, [2, 98])
+    order = np.argsort(expected)
+    low, high = np.interp([0.02, 0.98], np.cumsum(support[order]) / support.sum(), expected[order])
     low = max(low / RANGE_MARGIN, 8, max(size) / 400)
     return Geometry(size, up, coefficients, (float(low), float(max(high * RANGE_MARGIN, low))))

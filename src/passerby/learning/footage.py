@@ -4,7 +4,6 @@ import heapq
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count
 
 import cv2
 import numpy as np
@@ -18,7 +17,8 @@ Progress = Callable[[str, float, float], None]
 
 MOST_SHOTS, MOST_BYTES = 900, 900_000_000
 SHOT_SECONDS = 0.099  # nearer frames are nearly the same picture
-WIDEST = 2048  # larger pictures are halved
+MOST_PIXELS = 2_200_000  # larger pictures are halved
+LEAST_BURSTS = 15  # large pictures get shorter bursts, so that this many fit
 BURST_SECONDS, QUIET_SECONDS = 5.0, 0.8
 MARKS = 80, 640  # places looked at in long footage, and in a second pass if those were mostly empty
 ENOUGH_MOVING_SHOTS = 150
@@ -35,6 +35,7 @@ class Shot:
     time: float
     source: int
     moving: bool
+    follows: bool  # whether it is the next after the shot before, with nothing skipped
     run: int = 0
 
 
@@ -47,7 +48,11 @@ class Footage:
     def __post_init__(self) -> None:
         self.runs = []
         for before, shot in zip([None, *self.shots], self.shots, strict=False):
-            if not before or before.source != shot.source or shot.time - before.time > 1.1:
+            if (
+                not before
+                or before.source != shot.source
+                or not (shot.follows or shot.time - before.time < 1)
+            ):
                 self.runs.append([])
             shot.run = len(self.runs) - 1
             self.runs[-1].append(shot)
@@ -114,16 +119,17 @@ def _burst(frames: Iterator[Frame], source: int, size: tuple[int, int]) -> list[
         if shots and frame.time - shots[-1].time < SHOT_SECONDS:
             continue
         planes = [plane.copy() for plane in frame.planes()]
-        while max(planes[0].shape) > WIDEST:
+        while planes[0].size > MOST_PIXELS:
             planes = [halve(plane) for plane in planes]
         small = cv2.blur(cv2.resize(planes[0], MOTION_SIZE), (2, 2))
         levels = min(MOTION_LEVELS, 2 + cv2.meanStdDev(small)[1].item() / 4)
         moving = before is not None and np.count_nonzero(cv2.absdiff(small, before) > levels) >= MOTION_CELLS
         before, moved_at = small, frame.time if moving or not shots else moved_at
-        shots.append(Shot(Picture(planes, size), frame.time, source, bool(moving)))
-        if len(shots) > 1 and (
-            frame.time - shots[0].time >= BURST_SECONDS or frame.time - moved_at >= QUIET_SECONDS
-        ):
+        shots.append(Shot(Picture(planes, size), frame.time, source, bool(moving), bool(shots)))
+        long_enough = (
+            frame.time - shots[0].time >= BURST_SECONDS or _bytes(shots) >= MOST_BYTES / LEAST_BURSTS
+        )
+        if len(shots) > 1 and (long_enough or frame.time - moved_at >= QUIET_SECONDS):
             break
     return shots
 
@@ -131,7 +137,7 @@ def _burst(frames: Iterator[Frame], source: int, size: tuple[int, int]) -> list[
 def _liveliest(bursts: Iterator[list[Shot]]) -> list[Shot]:
     heap: list[tuple[float, int, list[Shot]]] = []
     shots = size = 0
-    for order, burst in zip(count(), bursts):
+    for order, burst in enumerate(bursts):
         # Steps of the golden ratio break ties evenly over time, where footage is busy throughout.
         liveliness = sum(shot.moving for shot in burst) / (len(burst) + 5) + 0.5 * (order * 0.618 % 1)
         heapq.heappush(heap, (liveliness, order, burst))

@@ -27,6 +27,8 @@ SURE_GAIN = 0.4  # what a box must lower the energy by to be taught as a person
 LEAST_FOREGROUND = 0.12  # a box with less is scenery, whatever the detector says
 LEAST_MOTION = 0.03  # and one with less of this may be furniture in other light
 SCENERY_LIKENESS = 0.45
+SHORTEST_PERSON = 16  # pixels; enlarged from fewer, any blot passes for someone
+MOST_ZOOM_OUT = 1.4
 TILE_MARGIN = 3  # tile pixels; a box that comes nearer to the edge may have been cut
 BATCH = 24
 PROPOSAL_SHOTS = 400
@@ -147,12 +149,13 @@ class Oracle:
         )
         whole = (room - rows[:, 3:5] / 2 > TILE_MARGIN).all(1)
         sure = whole & (found.scores >= self.detector.threshold) & (rows[:, 3] < 0.9 * rows[:, 4])
+        sure &= boxes[:, HEIGHT] >= SHORTEST_PERSON
         sure &= minimise_energy(found, mask, size) >= SURE_GAIN
         alive = may_be_alive(boxes, shot, self.subtraction)
         sure &= alive & (foreground_shares(boxes, self.subtraction.motion(shot), size) >= LEAST_MOTION)
         if geometry:
             ratios = boxes[:, HEIGHT] / geometry.height_at(oriented.feet(boxes))
-            sure &= (ratios > 0.6) & (ratios < 1.6) | cut_by_edge(boxes, size)
+            sure &= (ratios > 0.6) & (ratios < 2.2) | cut_by_edge(boxes, size)
         lone = alone(boxes[sure], boxes[sure | (alive & (found.scores >= self.detector.threshold))], size)
         people = self._tighten(boxes[sure], lone, shot, self.subtraction)
         return Verdict(people, found.scores[sure], boxes[alive & ~sure], found)
@@ -184,6 +187,8 @@ def foreground_tiles(
         order = order[fewest_tiles(boxes[order], 1.4 * REACH)]
         inside = oriented.intersections(boxes[order], boxes[order]) > 0.6 * oriented.areas(boxes[order])
         order = order[~np.triu(inside, 1).any(0)]
+        # A tile too wide still shows the whole person, and so corrects a height that was fitted too small.
+        boxes[order, HEIGHT] *= MOST_ZOOM_OUT ** rng.random(len(order))
         proposed += [(shot, box) for box in boxes[order]]
         promises += promise[order].tolist()
     return proposed, np.array(promises)
@@ -201,6 +206,6 @@ def choose(
     tiles = np.array([tile for _, tile in proposed])
     places = tiles[:, CENTRE] // (0.7 * np.median(tiles[:, HEIGHT]))
     moments = [(shot.run, shot.time // 4) for shot, _ in proposed]
-    weights = shared_out(shared_out(promise, np.column_stack([moments, places]), 0.3), places // 2, 0.6)
+    weights = shared_out(shared_out(promise, np.column_stack([moments, places]), 0.3), places // 2, 0.45)
     drawn = rng.choice(len(tiles), min(most, len(tiles)), replace=False, p=weights / weights.sum())
     return [proposed[index] for index in np.sort(drawn)]

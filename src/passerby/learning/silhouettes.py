@@ -23,8 +23,8 @@ def alone(boxes: Array, everyone: Array, size: tuple[int, int]) -> Array:
 
 
 def cut_by_edge(boxes: Array, size: tuple[int, int]) -> Array:
-    xyxy, margin = oriented.xyxy(boxes), 0.025 * boxes[:, HEIGHT, None]
-    return ((xyxy[:, :2] < margin) | (xyxy[:, 2:] > size - margin)).any(1)
+    xyxy, margin = oriented.xyxy(boxes), 0.025 * boxes[:, HEIGHT]
+    return np.minimum(xyxy[:, :2], size - xyxy[:, 2:]).min(1) < margin
 
 
 def silhouette(shot: Shot, box: Array, subtraction: Subtraction) -> tuple[Array, Array] | None:

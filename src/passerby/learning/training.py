@@ -63,7 +63,8 @@ class Trainer:
             pixels, targets, regions = self._batch(held_out, numbers)
             with torch.no_grad():
                 mixed = torch.einsum("nchw,mc->nmhw", pixels - 128.0, INPUT_MIX.to(self._device))
-                batch = _heat_losses(*self.network(mixed)[1:], targets, regions)
+                _, shared, by_region = self.network(mixed)
+                batch = _heat_losses(shared, by_region, targets, regions)
             np.add.at(losses, held_out.regions[numbers], batch.cpu().numpy())
         return tuple((losses[:, 1] < (1 - LEAST_REGION_GAIN) * losses[:, 0]).tolist())
 

@@ -22,7 +22,7 @@ class TileShape(NamedTuple):
 
 def tile_transforms(tiles: Array, shape: TileShape) -> Array:
     """(n, 3, 3) matrices from tile coordinates to scene coordinates."""
-    matrices = []
+    matrices: list[float] = []
     for x, y, _, height, up_x, up_y in tiles.tolist():  # for so few tiles, plain floats beat arrays
         cosine, sine = -up_y * height / shape.person, up_x * height / shape.person
         left = x - (cosine * shape.width - sine * shape.height) / 2

@@ -53,4 +53,11 @@ def follow(video: Video, tracker: Tracker, *, hindsight: float | None = None) ->
         hindsight = 0 if video.live else DEFAULT_HINDSIGHT
     if not 0 <= hindsight <= MOST_HINDSIGHT:
         raise InputError(f"Hindsight must be from 0 to {MOST_HINDSIGHT:.0f} seconds, not {hindsight}.")
-    return with_hindsight(video, tracker, hindsight) if hindsight else map(tracker.step, video)
+    return _checked(
+        with_hindsight(video, tracker, hindsight) if hindsight else map(tracker.step, video), tracker
+    )
+
+
+def _checked(results: Iterator[People], tracker: Tracker) -> Iterator[People]:
+    yield from results
+    tracker.finish()

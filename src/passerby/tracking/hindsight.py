@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from passerby.boxes import CENTRE, SIZE, UP, Array
+from passerby.errors import SourceError
 from passerby.people import People
 from passerby.tracking.tracker import COAST_SECONDS, Tracker, in_video
 from passerby.tracking.tracks import Track
@@ -20,7 +21,10 @@ from passerby.video import Frame
 POSITION_SECONDS = 0.25  # standard deviations of the smoothing
 SIZE_SECONDS = 0.6
 FIRST_DELAY = 0.5  # the delay grows from this, so that the first results come at once
-RELEASE_FRAMES = 16  # frames are finished in groups, which costs far less than one by one
+RELEASE_FRAMES, RELEASE_SECONDS = (
+    32,
+    2.0,
+)  # frames are finished in groups, which costs far less than one by one
 
 
 class Paths:
@@ -112,17 +116,26 @@ def with_hindsight(frames: Iterable[Frame], tracker: Tracker, seconds: float) ->
     first_delay = FIRST_DELAY + tracker.interval
     ready = 0
     released = False
-    for frame in frames:
-        paths.add(tracker.observe(frame))
-        waiting.append(_Waiting(frame.index, frame.time, frame.clock, frame.gap, tracker.shift))
-        while frame.time - waiting[ready].time > min(seconds, first_delay + 4 * waiting[ready].time):
-            ready += 1
-        if ready >= (RELEASE_FRAMES if released else 1):
-            yield from _release(waiting, ready, paths, tracker)
-            ready, released = 0, True
+    failure = None
+    try:
+        for frame in frames:
+            paths.add(tracker.observe(frame))
+            waiting.append(_Waiting(frame.index, frame.time, frame.clock, frame.gap, tracker.shift))
+            while frame.time - waiting[ready].time > min(seconds, first_delay + 4 * waiting[ready].time):
+                ready += 1
+            if (
+                ready >= (RELEASE_FRAMES if released else 1)
+                or frame.time - waiting[0].time > seconds + RELEASE_SECONDS
+            ):
+                yield from _release(waiting, ready, paths, tracker)
+                ready, released = 0, True
+    except SourceError as error:
+        failure = error  # the frames before it still get their results
     if waiting:
         paths.extend(tracker.present(), waiting[-1].time)
         yield from _release(waiting, len(waiting), paths, tracker)
+    if failure:
+        raise failure
 
 
 def _release(waiting: deque[_Waiting], count: int, paths: Paths, tracker: Tracker) -> Iterator[People]:

@@ -1,5 +1,6 @@
 """The pipeline of [VB]: foreground, proposals, upright tiles, detector, suppression, tracks."""
 
+import logging
 import math
 from collections.abc import Sequence
 from os import PathLike
@@ -27,6 +28,9 @@ from passerby.tracking.tracks import Candidates, Track, Tracks, boxes_at
 from passerby.tracking.view import View
 from passerby.video import Frame
 
+log = logging.getLogger(__name__)
+
+LONGEST_STEP = 2.5  # seconds between frames
 IDLE_INTERVALS = 2  # between detections while there is neither a track nor foreground
 LONGEST_BRIDGED_GAP = 1.0  # seconds of lost video, after which nobody can be assumed to be who they were
 COAST_SECONDS = 0.3  # a missed person is still reported for this long, where they are expected
@@ -75,7 +79,7 @@ class Tracker:
         self._proposals = Proposals(self.scene.geometry, self.scene.regions.empty)
         self._mixture = MixtureModel(self._background.picture, self._proposals.points.grid)
         self._tracks = Tracks(self.scene.size)
-        self._frames = 0
+        self._frames, self._warned_of_steps = 0, False
         self._time = self._detected_at = -math.inf
         self.zoom = np.ones(2)
 
@@ -104,6 +108,10 @@ class Tracker:
         outlines = in_video(boxes_at(shown, frame.time), self.shift, self.zoom)
         return People(frame.index, frame.time, ids, *outlines, scores, frame.clock, frame.gap)
 
+    def finish(self) -> None:
+        """Raises `SceneError` if the frames so far, however few, were all of another view."""
+        self._view.insist()
+
     def present(self) -> list[Track]:
         """The confirmed tracks that were seen a moment ago, by id."""
         recent = (t for t in self._tracks.active if t.id and self._detected_at - t.seen < COAST_SECONDS)
@@ -118,11 +126,17 @@ class Tracker:
         if not self._frames:
             self.zoom = np.divide(frame.size, self.scene.size)
         step, self._frames, self._time = frame.time - self._time, self._frames + 1, frame.time
+        if LONGEST_STEP < step - frame.gap < math.inf and not self._warned_of_steps:
+            self._warned_of_steps = True
+            log.warning("Frames are %.1f s apart. People cannot be followed at under one a second.", step)
         idle = self._proposals.quiet and not self._tracks.active
         if frame.time + step / 2 - self._detected_at < self.interval * (IDLE_INTERVALS if idle else 1):
             return []
         picture = Picture(frame.planes(), self.scene.size)
         self._view.align(picture, frame.time)
+        if self._view.in_doubt:
+            self._detected_at = frame.time
+            return []
         self._background.match_exposure(picture)
         return self.observe_steady(picture, frame.time)
 

@@ -15,6 +15,7 @@ SIZE_SECONDS = 0.4  # smoothing of the box
 HEIGHT_SPREAD = 0.1  # of the logarithm, between a track and its detection
 MOST_COST = 7.0
 MOST_WEAK_COST = 3.0
+IMPOSSIBLE = 1e3
 GATE = 0.9  # person-heights
 
 OVERLAP_STRICTNESS = 0.3
@@ -140,7 +141,7 @@ class Tracks:
         cost += self._clothes.cost(difference, seen)
         cost += [[0.0 if track.id else 1.5] for track in self.active]
         cost += (found.margins < 0) * (MOST_COST - MOST_WEAK_COST)
-        cost[distance > np.maximum(GATE**2, 6 * variance)] = 2 * MOST_COST
+        cost[distance > np.maximum(GATE**2, 6 * variance)] = IMPOSSIBLE
         pairs = _assign(cost, MOST_COST)
         tracks, detections = list(pairs.values()), list(pairs)
         self._clothes.observe(difference[tracks, detections], seen[tracks, detections])
@@ -192,7 +193,7 @@ def _rejoin_cost(old: Track, new: Track) -> float:
     """How unlikely it is that `new` is `old`, back from behind something."""
     gap = new.born - old.seen
     if gap <= 0:
-        return 2 * MOST_REJOIN_COST
+        return IMPOSSIBLE
     height = (old.shape[1] + new.shape[1]) / 2
     # People who are hidden for long tend to have slowed or turned.
     travel = gap / (1 + gap / 6) / 2

@@ -19,7 +19,7 @@ MOST_NUDGE = 0.1  # of the picture's width or height
 STILL = 0.2  # outline pixels; smaller shifts are within the error of the estimate
 CHECK_SECONDS = 1.0
 SHAKE_SECONDS = 2.0  # every picture is checked for this long after the camera moved
-FIRST_CHECKS = 3
+FIRST_CHECKS, FIRST_SECONDS = 3, 1.5  # a stream may begin with a few smeared pictures
 CHANGED_SECONDS = 10.0
 
 _REACH = round(OUTLINE_SIZE[0] * MOST_NUDGE), round(OUTLINE_SIZE[1] * MOST_NUDGE)
@@ -77,7 +77,19 @@ class View:
         # The last outline that matched carries the view through light that the scene never saw.
         self._recent: tuple[Array, Array] | None = None
         self._due = self._moved_at = self._matched_at = -np.inf
-        self._failed_checks = 0
+        self._failed_checks, self._first_failed_at = 0, np.inf
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether pictures have been checked, and none was of the scene's view."""
+        return self._recent is None and self._failed_checks > 0
+
+    def insist(self) -> None:
+        if self.in_doubt:
+            raise SceneError(
+                f"{self._scene_name} was learned from another camera, or this one has been moved. "
+                "Learn a scene from this footage."
+            )
 
     def align(self, picture: Picture, time: float) -> None:
         """Sets `picture.shift`. Raises `SceneError` if the first pictures are not of the scene's view."""
@@ -103,11 +115,9 @@ class View:
     def _note_mismatch(self, time: float) -> None:
         self._failed_checks += 1
         if self._recent is None:
-            if self._failed_checks >= FIRST_CHECKS:
-                raise SceneError(
-                    f"{self._scene_name} was learned from another camera, or this one has been moved. "
-                    "Learn a scene from this footage."
-                )
+            self._first_failed_at = min(self._first_failed_at, time)
+            if self._failed_checks >= FIRST_CHECKS and time - self._first_failed_at >= FIRST_SECONDS:
+                self.insist()
         elif not self.changed and self._failed_checks * CHECK_SECONDS >= CHANGED_SECONDS:
             self.changed = True
             log.warning(
