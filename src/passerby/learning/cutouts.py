@@ -43,14 +43,19 @@ def cut_out(
 
 
 def recoloured(pixels: Array, rng: np.random.Generator) -> Array:
-    """The cut-out with another brightness and colour for its top and its trousers."""
+    """The cut-out with another brightness and colour for its top and its trousers, at times camouflaged."""
     pixels = pixels.copy()
-    waist = round(SHAPE.height * rng.uniform(0.48, 0.62))
-    for part in (pixels[round(0.2 * SHAPE.height) : waist], pixels[waist:-5]):
+    shoulders, waist = round(0.2 * SHAPE.height), round(SHAPE.height * rng.uniform(0.48, 0.62))
+    for part in (pixels[shoulders:waist], pixels[waist:-5]):
         if rng.random() < 0.55:
             mean = np.array(cv2.mean(part, (part[..., 3] > 0.5).view(np.uint8))[:3])
             colourful = rng.normal(0, rng.choice([3, 18]), 2)
             part[..., :3] += np.array([20 + 210 * rng.random() ** 1.6, *(128 + colourful)]) - mean
+    if rng.random() < 0.25:  # a head, top or trousers of about the background's colour
+        faded = [slice(0, shoulders), slice(shoulders, waist), slice(waist, None), slice(waist, None)]
+        pixels[faded[rng.integers(4)], :, 3] *= rng.uniform(0.1, 0.45)
+    if rng.random() < 0.15:
+        pixels[..., 3] *= rng.uniform(0.4, 0.8)
     return pixels
 
 

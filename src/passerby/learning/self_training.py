@@ -1,11 +1,12 @@
 """The first detector and the tracker label all the footage, for a second round of training."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 
 from passerby import boxes as oriented
-from passerby.boxes import CENTRE, HEIGHT, NO_BOXES, Array
+from passerby.boxes import NO_BOXES, Array
 from passerby.learning.empty_view import Subtraction
 from passerby.learning.footage import Footage, Progress, Shot
 from passerby.learning.oracle import LEAST_MOTION, Annotation, foreground_shares, may_be_alive
@@ -21,18 +22,17 @@ LEAST_TRAVEL = 0.6  # person-heights
 
 
 class Sightings(NamedTuple):
-    """The tracks in one shot. The `trusted` ones lasted, and walked or were confirmed by the oracle."""
+    """The tracks in one shot. Ids are unique over all the footage."""
 
     boxes: Array
     scores: Array
-    trusted: Array
+    ids: Array
 
 
-def track_footage(
-    scene: Scene, footage: Footage, notes: dict[Shot, Annotation], progress: Progress
-) -> dict[Shot, Sightings]:
+def track_footage(scene: Scene, footage: Footage, progress: Progress) -> dict[Shot, Sightings]:
     tracker = Tracker(scene)
     found: dict[Shot, Sightings] = {}
+    last_id = 0
     for run in footage.runs:
         tracker.reset()
         paths = Paths(LONGEST_GAP)
@@ -40,19 +40,10 @@ def track_footage(
             paths.add(tracker.observe_steady(shot.picture, shot.time))
             progress("Tracking the footage", done, len(footage.shots))
         moments, ids, rows = paths.at(np.array([shot.time for shot in run]), overhang=1e-6)
-        confirmed = np.zeros(len(rows), bool)
         for index, shot in enumerate(run):
             here = moments == index
-            confirmed[here] = oriented.iou(rows[here], notes[shot].people).max(1, initial=0) > 0.5
-        trusted = np.zeros(len(rows), bool)
-        for identity in np.unique(ids):
-            own = ids == identity
-            lasted = run[moments[own][-1]].time - run[moments[own][0]].time >= LEAST_SECONDS
-            walked = np.ptp(rows[own, CENTRE], axis=0).max() >= LEAST_TRAVEL * np.median(rows[own, HEIGHT])
-            trusted[own] = lasted and (walked or confirmed[own].sum() >= LEAST_CONFIRMATIONS)
-        for index, shot in enumerate(run):
-            here = moments == index
-            found[shot] = Sightings(rows[here, :6], rows[here, 6], trusted[here])
+            found[shot] = Sightings(rows[here, :6], rows[here, 6], ids[here] + last_id)
+        last_id += ids.max(initial=0)
     return found
 
 
@@ -61,27 +52,53 @@ def uncertain_tiles(
 ) -> tuple[list[tuple[Shot, Array]], Array]:
     """Tiles round the tracks that the oracle has not seen, and how much each could teach."""
     proposed, promise = [], []
-    for shot, (boxes, scores, trusted) in found.items():
-        new = oriented.iou(boxes, notes[shot].people).max(1, initial=0) < 0.5
-        new &= may_be_alive(boxes, shot, subtraction)
+    for shot, (boxes, scores, _) in found.items():
+        new = ~_confirmed(boxes, notes[shot]) & may_be_alive(boxes, shot, subtraction)
         proposed += [(shot, box) for box in boxes[new]]
-        promise += ((1.05 - scores) ** 2 * np.where(trusted, 1, 0.7))[new].tolist()
+        promise += ((1.05 - scores[new]) ** 2).tolist()
     return proposed, np.array(promise)
 
 
 def adopt(found: dict[Shot, Sightings], notes: dict[Shot, Annotation], subtraction: Subtraction) -> Array:
-    """Adds trusted tracks to `notes`. Returns the boxes of the scenery that was taken for people."""
-    scenery = [NO_BOXES]
-    for shot, (boxes, scores, trusted) in found.items():
-        if len(boxes):
-            note = notes[shot]
-            alive = may_be_alive(boxes, shot, subtraction)
-            still = foreground_shares(boxes, subtraction.motion(shot), shot.picture.size) < LEAST_MOTION
-            examined = covers(note.examined, boxes, 0.8 * REACH).any(0)
-            unseen = oriented.iou(boxes, np.r_[note.people, note.doubtful]).max(1, initial=0) < 0.2
-            false = ~trusted & (~alive | still | (examined & unseen))
-            scenery.append(boxes[false])
-            people = trusted & alive
-            doubtful = ~people & ~false
-            note.add(boxes[people], scores[people], boxes[doubtful], NO_BOXES)
-    return np.concatenate(scenery)
+    """Adds trusted tracks to `notes`. Returns the boxes of what else was taken for people."""
+    trusted_ids, refuted_ids = _judge_tracks(found, notes)
+    mistakes = [NO_BOXES]
+    for shot, (boxes, scores, ids) in found.items():
+        trusted, alive = np.isin(ids, trusted_ids), may_be_alive(boxes, shot, subtraction)
+        still = foreground_shares(boxes, subtraction.motion(shot), shot.picture.size) < LEAST_MOTION
+        false = ~trusted & (~alive | still | np.isin(ids, refuted_ids) | _denied(boxes, notes[shot]))
+        mistakes.append(boxes[false])
+        people = trusted & alive
+        notes[shot].add(boxes[people], scores[people], boxes[~people & ~false], NO_BOXES)
+    return np.concatenate(mistakes)
+
+
+def _judge_tracks(found: dict[Shot, Sightings], notes: dict[Shot, Annotation]) -> tuple[list[int], list[int]]:
+    """The ids that lasted and either walked or were confirmed by the oracle; and those that it refutes.
+
+    Walking alone is not enough, since shadows and reflections walk too.
+    """
+    paths = defaultdict(list)
+    for shot, (boxes, _, ids) in found.items():
+        verdicts = _confirmed(boxes, notes[shot]), _denied(boxes, notes[shot])
+        for identity, *row in zip(ids.tolist(), *boxes[:, :4].T, *verdicts, strict=True):
+            paths[identity].append([shot.time, *row])
+    trusted, refuted = [], []
+    for identity, rows in paths.items():
+        times, x, y, _, heights, confirmed, denied = np.array(rows).T
+        walked = max(np.ptp(x), np.ptp(y)) >= LEAST_TRAVEL * np.median(heights)
+        if denied.sum() > max(confirmed.sum(), 1):
+            refuted.append(identity)
+        elif np.ptp(times) >= LEAST_SECONDS and (walked or confirmed.sum() >= LEAST_CONFIRMATIONS):
+            trusted.append(identity)
+    return trusted, refuted
+
+
+def _confirmed(boxes: Array, note: Annotation) -> Array:
+    return oriented.iou(boxes, note.people).max(1, initial=0) > 0.5
+
+
+def _denied(boxes: Array, note: Annotation) -> Array:
+    """Whether the oracle looked there, and saw nothing like each box."""
+    unseen = oriented.iou(boxes, np.r_[note.people, note.doubtful]).max(1, initial=0) < 0.3
+    return unseen & covers(note.examined, boxes, 0.8 * REACH).any(0)

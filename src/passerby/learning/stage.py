@@ -30,7 +30,7 @@ class Stage:
             box[2:] *= np.clip(behind[3] * rng.uniform(0.92, 1.2), 24, 44) / box[3]
             sideways = rng.choice([-1, 1]) * rng.uniform(0.25, 1.3) * behind[2]
             box[:2] = behind[:2] + (sideways, (behind[3] - box[3]) / 2 + abs(rng.normal(0, 0.3)) * behind[3])
-        if rng.random() < 0.2:
+        if rng.random() < 0.25:
             self._cast_shadow(cutout, box)
         layer = self._layer(cutout, box)
         if rng.random() < 0.5:  # the sun or shade of this place falls on them too
@@ -103,7 +103,7 @@ class Stage:
 
     def _cast_shadow(self, cutout: Cutout, box: Array) -> None:
         lean, length = (
-            self._rng.choice([-1, 1]) * self._rng.uniform(0.9, 3),
+            self._rng.choice([-1, 1]) * self._rng.uniform(0.9, np.pi),
             box[3] * self._rng.uniform(0.5, 1.5),
         )
         centre = box[:2] + (np.sin(lean) * length / 2, box[3] / 2 - np.cos(lean) * length / 2)

@@ -19,7 +19,7 @@ from passerby.learning.thresholds import choose_thresholds
 from passerby.learning.training import BATCH, Trainer
 from passerby.scene import Scene
 
-FIRST_STEPS, SECOND_STEPS = 900, 2700
+FIRST_STEPS, SECOND_STEPS = 900, 3100
 USES_PER_EXAMPLE = 7  # each time in other weather
 MOST_EXAMPLES = 30_000
 UNCERTAIN_TILES = 264
@@ -54,7 +54,7 @@ def teach(scene: Scene, survey: Survey, effort: float, rng: np.random.Generator,
     samples = train(FIRST_STEPS, 0.1, survey.lookalikes.boxes, "Training, round 1")
     scene = _with_model(scene, to_onnx(trainer.network, samples))
 
-    tracks = self_training.track_footage(scene, footage, notes, progress)
+    tracks = self_training.track_footage(scene, footage, progress)
     chosen = choose(
         *self_training.uncertain_tiles(tracks, notes, oracle.subtraction),
         round(UNCERTAIN_TILES * effort),

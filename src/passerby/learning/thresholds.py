@@ -15,7 +15,7 @@ from passerby.scene.tiles import REACH
 from passerby.tracking.proposals import places
 
 MOST_TILES = 12_000
-CANDIDATES = np.linspace(0.45, 0.6, 7)
+CANDIDATES = np.linspace(0.45, 0.55, 5)
 PRIOR_PEOPLE = 30  # a region with fewer leans on the whole view's curve
 
 
