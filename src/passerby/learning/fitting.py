@@ -83,6 +83,6 @@ def fit_geometry(up: Array, people: Array, size: tuple[int, int]) -> Geometry:
         errors = np.abs(np.log(heights / expected))
         support = weights / (1 + (errors / tolerance) ** 2) ** 2
     order = np.argsort(expected)
-    low, high = np.interp([0.02, 0.98], np.cumsum(support[order]) / support.sum(), expected[order])
+    low, high = np.interp([0.02, 0.98], np.cumsum(support[order]) / support.sum(), expected[order]).tolist()
     low = max(low / RANGE_MARGIN, 8, max(size) / 400)
     return Geometry(size, up, coefficients, (float(low), float(max(high * RANGE_MARGIN, low))))

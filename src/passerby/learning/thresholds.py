@@ -15,7 +15,8 @@ from passerby.scene.tiles import REACH
 from passerby.tracking.proposals import places
 
 MOST_TILES = 12_000
-CANDIDATES = np.linspace(0.45, 0.55, 5)
+# The second oracle shares the detector's mistakes, so its word is taken only within this range.
+CANDIDATES = np.linspace(0.42, 0.5, 5)
 PRIOR_PEOPLE = 30  # a region with fewer leans on the whole view's curve
 
 

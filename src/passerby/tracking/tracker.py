@@ -34,7 +34,7 @@ LONGEST_STEP = 2.5  # seconds between frames
 IDLE_INTERVALS = 2  # between detections while there is neither a track nor foreground
 LONGEST_BRIDGED_GAP = 1.0  # seconds of lost video, after which nobody can be assumed to be who they were
 COAST_SECONDS = 0.3  # a missed person is still reported for this long, where they are expected
-EMPTY_AREA_STRICTNESS = 0.15  # of the way from the threshold to 1
+EMPTY_AREA_STRICTNESS = 0.12  # of the way from the threshold to 1
 ODD_HEIGHT_STRICTNESS = 0.3
 USUAL_HEIGHTS = 0.5, 1.6  # times the expected one; children and seated people are within this
 
