@@ -1,5 +1,7 @@
+import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import av
@@ -52,3 +54,23 @@ def short_clip(tmp_path_factory):
             target.mux(stream.encode(av.VideoFrame.from_ndarray(frame.to_ndarray(), "yuv420p")))
         target.mux(stream.encode())
     return path
+
+
+@pytest.fixture(scope="module")  # while it is open, Playwright holds this thread's event loop
+def browser():
+    """The system's Chromium, or else Playwright's own."""
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        path = shutil.which("chromium") or shutil.which(playwright.chromium.executable_path)
+        if not path:
+            pytest.skip("Chromium is not installed")
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def in_brussels():
+    """Local time goes forward at 02:00 on 29 March 2026, and back at 03:00 on 25 October."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+        time.tzset()
+        yield
+    time.tzset()

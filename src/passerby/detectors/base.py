@@ -7,10 +7,12 @@ from passerby.scene.tiles import TileShape
 
 
 class Detector(Protocol):
-    """Attributes:
-    shape: The tiles it wants.
-    sees_background: Whether it wants the empty view beside each tile.
-    threshold: The score from which a detection is trusted, where the scene has none tuned for it.
+    """Finds people of about one height, upright, in small tiles.
+
+    Attributes:
+        shape: The tiles it wants.
+        sees_background: Whether it wants the empty view beside each tile.
+        threshold: The score from which a detection is trusted, where the scene has none tuned for it.
     """
 
     shape: TileShape

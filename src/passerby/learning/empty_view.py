@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import cv2
 import numpy as np
 
-from passerby.boxes import Array
+from passerby.boxes import NO_BOXES, Array
 from passerby.errors import LearningError
 from passerby.learning.footage import Footage, Shot, aligned_planes, plane_sizes, spread
 from passerby.scene.picture import EXPOSURE_GRID, Picture, halve
@@ -48,10 +48,9 @@ def median_view(shots: Sequence[Shot], people: Mapping[Shot, Array] | None = Non
     planes = []
     for number, size in enumerate(plane_sizes(like)):
         stack = np.stack([shot.picture.resampled(number, size) for shot in shots], -1).astype(np.uint16)
-        for index, shot in enumerate(shots if people else ()):
-            assert people
+        for index, shot in enumerate(shots):
             stack[..., index] += fill_boxes(
-                np.zeros(size[::-1], np.uint16), people[shot], like.size, 256, 1.25
+                np.zeros(size[::-1], np.uint16), (people or {}).get(shot, NO_BOXES), like.size, 256, 1.25
             )
         stack.sort()
         free = (stack < 256).sum(-1, keepdims=True)

@@ -30,10 +30,12 @@ SMALLEST_PERSON = 26  # pixels that the stored background leaves to the smallest
 
 @dataclass
 class Survey:
-    """Attributes:
-    notes: The labels of each shot.
-    labelled: Whether the geometry comes from the user's labels, and so stays as it is.
-    lookalikes: What the detector takes for people in the median view.
+    """What is known of the camera so far.
+
+    Attributes:
+        lookalikes: What the detector takes for people in the median view.
+        notes: The labels of each shot.
+        labelled: Whether the geometry comes from the user's labels, and so stays as it is.
     """
 
     footage: Footage
@@ -104,15 +106,8 @@ def survey(
     if len(bystanders):
         oracle.subtraction = Subtraction(footage, painted_out(median, bystanders))
 
-    found = Survey(
-        footage,
-        oracle,
-        geometry,
-        median,
-        lookalikes,
-        {shot: Annotation.blank() for shot in footage.shots},
-        bool(labels),
-    )
+    notes = {shot: Annotation.blank() for shot in footage.shots}
+    found = Survey(footage, oracle, geometry, median, lookalikes, notes, bool(labels))
     for number, tiles in enumerate(ORACLE_TILES, 1):
         proposed, promise = foreground_tiles(footage, oracle.subtraction, found.geometry, found.notes, rng)
         chosen = choose(proposed, promise, round(tiles * effort), rng)

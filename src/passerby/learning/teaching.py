@@ -38,9 +38,8 @@ def teach(scene: Scene, survey: Survey, effort: float, rng: np.random.Generator,
 
     def examples(shots: list[Shot], count: int, lookalikes: Array) -> Examples:
         own = {shot: notes[shot] for shot in shots}
-        return ExampleMaker(
-            scene, own, oracle.subtraction, cut_out(own, oracle.subtraction, rng), lookalikes, rng
-        ).make(count)
+        cutouts = cut_out(own, oracle.subtraction, rng)
+        return ExampleMaker(scene, own, oracle.subtraction, cutouts, lookalikes, rng).make(count)
 
     def train(steps: int, last_rate: float, lookalikes: Array, stage: str) -> Array:
         """Returns a few of the tiles, from which the export learns the ranges of its integers."""

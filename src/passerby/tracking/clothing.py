@@ -11,13 +11,13 @@ from passerby.scene.picture import Picture
 
 BANDS = 8  # from hair to shins
 SEEN = 3
-LEAST_CONTRAST = 9.0  # grey levels from the empty view
-PLAIN_LEVELS = 4.0
-MOST_LIKENESS = 0.8
+LEAST_CONTRAST = 9.0  # grey levels from the empty view; a box that differs less is scenery
+PLAIN_LEVELS = 4.0  # a pattern fainter than this is noise
+MOST_LIKENESS = 0.8  # to the empty view's pattern; a box with more is scenery in other light
 FIRST_USUAL, LEAST_USUAL, USUAL_MEMORY = 1.1, 0.6, 60.0
 NEUTRAL = 1.9  # times the usual difference, which speaks neither for nor against one person
-MOST_DOUBT = 4.0
-WEIGHT = 3.0
+MOST_DOUBT = 4.0  # so that a step into sunlight alone cannot end a track
+WEIGHT = 3.0  # against place and height
 LIGHT_SHARE = 0.5  # of a change common to all bands, which is put down to walking into other light
 MEMORY = 12.0  # sightings
 

@@ -14,8 +14,8 @@ import numpy as np
 from passerby.boxes import CENTRE, SIZE, UP, Array
 from passerby.errors import SourceError
 from passerby.people import People
+from passerby.tracking.track_state import Track
 from passerby.tracking.tracker import COAST_SECONDS, Tracker, in_video
-from passerby.tracking.tracks import Track
 from passerby.video import Frame
 
 POSITION_SECONDS = 0.25  # standard deviations of the smoothing

@@ -1,5 +1,7 @@
 """Where to look ([VB] 3.3): at expected tracks, at unexplained foreground, and slowly at everything else."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -98,12 +100,15 @@ _NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 _PROBE_MEANS = np.repeat([[1 / len(_BODY), 0], [0, 1 / len(_SURROUND)]], [len(_BODY), len(_SURROUND)], axis=0)
 
 
+_search_points = lru_cache(maxsize=2)(SearchPoints)  # they never change, so a batch's files share them
+
+
 class Proposals:
     """Chooses each picture's tiles."""
 
     def __init__(self, geometry: Geometry, empty: Array) -> None:
         self._size = geometry.size
-        self.points = SearchPoints(geometry)
+        self.points = _search_points(geometry)
         self._in_empty_area = look_up(empty, oriented.feet(self.points.boxes), self._size)
         self._wait = np.zeros(len(self.points.boxes))
         self._due = np.full(len(self.points.boxes), -np.inf)

@@ -24,7 +24,8 @@ from passerby.tracking import clothing
 from passerby.tracking.background import Background
 from passerby.tracking.foreground import MixtureModel
 from passerby.tracking.proposals import Proposals
-from passerby.tracking.tracks import Candidates, Track, Tracks, boxes_at
+from passerby.tracking.track_state import Candidates, Track, boxes_at
+from passerby.tracking.tracks import Tracks
 from passerby.tracking.view import View
 from passerby.video import Frame
 
@@ -35,7 +36,7 @@ IDLE_INTERVALS = 2  # between detections while there is neither a track nor fore
 LONGEST_BRIDGED_GAP = 1.0  # seconds of lost video, after which nobody can be assumed to be who they were
 COAST_SECONDS = 0.3  # a missed person is still reported for this long, where they are expected
 EMPTY_AREA_STRICTNESS = 0.12  # of the way from the threshold to 1
-ODD_HEIGHT_STRICTNESS = 0.3
+ODD_HEIGHT_STRICTNESS = 0.3  # likewise, for a box that does not fit the scene model
 USUAL_HEIGHTS = 0.5, 1.6  # times the expected one; children and seated people are within this
 
 
@@ -167,9 +168,9 @@ class Tracker:
         keep = ~scenery
         for polygon in self._ignore:
             keep &= ~inside(polygon, (feet + self.shift) * self.zoom)
-        return (
-            Candidates(boxes[keep], found.scores[keep], margins[keep], colours[keep]) if keep.any() else None
-        )
+        if not keep.any():
+            return None
+        return Candidates(boxes[keep], found.scores[keep], margins[keep], colours[keep])
 
 
 def in_video(boxes: Array, shift: Array, zoom: Array) -> tuple[Array, Array, Array]:

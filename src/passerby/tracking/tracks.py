@@ -1,74 +1,23 @@
-"""Tracks: their births, updates and ends, and the association of detections with them."""
+"""The life of tracks: born provisional, confirmed with an id, lost, found again or ended."""
 
 import math
-from dataclasses import dataclass
 
-import lap
 import numpy as np
 
 from passerby import boxes as oriented
-from passerby.boxes import HEIGHT, NO_BOXES, Array
+from passerby.boxes import HEIGHT, Array
 from passerby.tracking import clothing
-from passerby.tracking.kalman import POSITION_NOISE, Kalman
+from passerby.tracking.association import Association
+from passerby.tracking.track_state import Candidates, Track, boxes_at
 
-SIZE_SECONDS = 0.4  # smoothing of the box
-HEIGHT_SPREAD = 0.1  # of the logarithm, between a track and its detection
-MOST_COST = 7.0
-MOST_WEAK_COST = 3.0
-IMPOSSIBLE = 1e3
-GATE = 0.9  # person-heights
-
-OVERLAP_STRICTNESS = 0.3
-MOST_EVIDENCE, LEAST_EVIDENCE = 3.0, -2.0  # a track that lives on weak detections uses up its credit
-CONFIRM_SIGHTINGS = 3
-CONFIRM_EVIDENCE = 0.5  # summed excess of scores over the threshold
+OVERLAP_STRICTNESS = 0.3  # added to the threshold of a box that lies wholly on a known person
+CONFIRM_SIGHTINGS = 3  # enough for a speed, by which a lost person is recognised
+CONFIRM_EVIDENCE, LEAST_EVIDENCE = 0.5, -2.0
 PROVISIONAL_SECONDS = 0.3  # unseen for longer, an unconfirmed track is dropped
 EXPECTED_SECONDS = 1.5  # unseen for longer, a track is no longer looked for, only recognised
-REMEMBER_SECONDS = 6.0
-MOST_REJOIN_COST = 3.0
-STEADY_EVIDENCE = 1.5
-REST_SECONDS = 0.2
-LONE_DISTANCE = 0.6, 1.0  # person-heights across and along
-
-
-@dataclass(frozen=True)
-class Candidates:
-    """One picture's detections, as parallel arrays. `margins` are scores less the local thresholds."""
-
-    boxes: Array
-    scores: Array
-    margins: Array
-    colours: Array
-
-
-class Track:
-    """One person, from first sighting on. `id` is None until there is enough evidence to publish it."""
-
-    def __init__(self, box: list[float], score: float, margin: float, colours: Array, time: float) -> None:
-        self.id: int | None = None
-        self.filter = Kalman(box[0], box[1], time)
-        self.shape = box[2:]
-        self.colours = colours
-        self.first_box = self.last_box = box
-        self.born = self.seen = time
-        self.score, self.evidence, self.sightings = score, margin, 1
-        self._margin = margin
-
-    def is_steady(self, time: float) -> bool:
-        return self.evidence >= STEADY_EVIDENCE and self._margin > 0 and time - self.seen < REST_SECONDS
-
-    def box_at(self, time: float) -> list[float]:
-        return [*self.filter.at(time), *self.shape]
-
-    def update(self, box: list[float], score: float, margin: float, time: float) -> None:
-        self.filter.correct(box[0], box[1], noise=1.0 if margin >= 0 else 1.8)
-        self.sightings += 1
-        elapsed = time - self.seen
-        rate = max(1 / self.sightings, 1 - math.exp(-elapsed / SIZE_SECONDS)) * (1 if margin >= 0 else 0.4)
-        width, height = self.shape[:2]
-        self.shape = [width + rate * (box[2] - width), height + rate * (box[3] - height), *box[4:]]
-        self.score, self._margin, self.seen, self.last_box = score, margin, time, box
-        self.evidence = min(self.evidence + margin, MOST_EVIDENCE)
+REMEMBER_SECONDS = 6.0  # and after this it is forgotten
+LEAVING_SECONDS = 0.6  # someone lost this near to the picture's edge has left
+LONE_DISTANCE = 0.6, 1.0  # person-heights across and along, within which two people could be confused
 
 
 class Tracks:
@@ -79,7 +28,7 @@ class Tracks:
         self.active: list[Track] = []
         self._lost: list[Track] = []
         self._last_id = 0
-        self._clothes = clothing.Comparison()
+        self._association = Association()
         self._time = -math.inf
 
     def end_all(self) -> None:
@@ -111,14 +60,13 @@ class Tracks:
 
     def update(self, expected: Array, found: Candidates, time: float) -> None:
         """Continues tracks with any detection, and starts new ones from strong detections only."""
-        pairs = self._associate(expected, found, time) if len(expected) else {}
+        pairs = self._association.match(self.active, expected, found)
         margins = found.margins
         known = [index for index, track in pairs.items() if self.active[track].id]
         if 0 < len(known) < len(margins):
             # A box on top of a known person is more often a second box on them than a second person.
-            covered = oriented.intersections(found.boxes[known], found.boxes).max(0) / oriented.areas(
-                found.boxes
-            )
+            shared = oriented.intersections(found.boxes[known], found.boxes)
+            covered = shared.max(0) / oriented.areas(found.boxes)
             covered[known] = 0
             margins = margins - OVERLAP_STRICTNESS * covered
         rows = zip(found.boxes.tolist(), found.scores.tolist(), margins.tolist(), strict=True)
@@ -128,28 +76,6 @@ class Tracks:
             elif margin >= 0:
                 self.active.append(Track(box, score, margin, found.colours[index], time))
         self._confirm(time)
-
-    def _associate(self, expected: Array, found: Candidates, time: float) -> dict[int, int]:
-        """Maps detections to the likeliest tracks, which take on their colours."""
-        right, up = oriented.offsets(expected, found.boxes)
-        distance = (right**2 + up**2) / expected[:, HEIGHT, None] ** 2
-        variance = np.array([[track.filter.variance] for track in self.active]) + POSITION_NOISE**2
-        cost = _surprise(distance / variance) + np.log(variance / (2 * POSITION_NOISE**2))
-        cost += _surprise((np.log(found.boxes[:, HEIGHT] / expected[:, HEIGHT, None]) / HEIGHT_SPREAD) ** 2)
-        colours = _colours(self.active)
-        difference, seen = clothing.differences(colours, found.colours)
-        cost += self._clothes.cost(difference, seen)
-        cost += [[0.0 if track.id else 1.5] for track in self.active]
-        cost += (found.margins < 0) * (MOST_COST - MOST_WEAK_COST)
-        cost[distance > np.maximum(GATE**2, 6 * variance)] = IMPOSSIBLE
-        pairs = _assign(cost, MOST_COST)
-        tracks, detections = list(pairs.values()), list(pairs)
-        self._clothes.observe(difference[tracks, detections], seen[tracks, detections])
-        for track, blended in zip(
-            tracks, clothing.blend(colours[tracks], found.colours[detections]), strict=True
-        ):
-            self.active[track].colours = blended
-        return pairs
 
     def _confirm(self, time: float) -> None:
         """Gives ids to the tracks that have earned one: that of someone who was lost nearby, or a new one."""
@@ -161,11 +87,7 @@ class Tracks:
         if not ready:
             return
         unseen = self._lost + [track for track in self.active if track.id and track.seen < time]
-        pairs = {}
-        if unseen:
-            cost = self._clothes.cost(*clothing.differences(_colours(unseen), _colours(ready)))
-            cost = cost + [[_rejoin_cost(old, new) for new in ready] for old in unseen]
-            pairs = _assign(cost, MOST_REJOIN_COST)
+        pairs = self._association.rejoin(unseen, ready)
         for index, track in enumerate(ready):
             if index in pairs:
                 old = unseen[pairs[index]]
@@ -176,41 +98,7 @@ class Tracks:
 
     def _is_leaving(self, track: Track) -> bool:
         """Whether someone was last seen walking out of the picture. Who comes back is a new visitor."""
-        x, y = track.last_box[0] + track.filter.vx * 0.6, track.last_box[1] + track.filter.vy * 0.6
+        x = track.last_box[0] + track.filter.vx * LEAVING_SECONDS
+        y = track.last_box[1] + track.filter.vy * LEAVING_SECONDS
         margin = track.shape[0] / 2
         return not (margin < x < self._size[0] - margin and margin < y < self._size[1] - margin)
-
-
-def boxes_at(tracks: list[Track], time: float) -> Array:
-    return np.array([track.box_at(time) for track in tracks]) if tracks else NO_BOXES
-
-
-def _colours(tracks: list[Track]) -> Array:
-    return np.array([track.colours for track in tracks])
-
-
-def _rejoin_cost(old: Track, new: Track) -> float:
-    """How unlikely it is that `new` is `old`, back from behind something."""
-    gap = new.born - old.seen
-    if gap <= 0:
-        return IMPOSSIBLE
-    height = (old.shape[1] + new.shape[1]) / 2
-    # People who are hidden for long tend to have slowed or turned.
-    travel = gap / (1 + gap / 6) / 2
-    dx = new.first_box[0] - old.last_box[0] - (old.filter.vx + new.filter.vx) * travel
-    dy = new.first_box[1] - old.last_box[1] - (old.filter.vy + new.filter.vy) * travel
-    spread = 0.15 + 0.2 * gap
-    place = (dx**2 + dy**2) / (height * spread) ** 2 / 2 + math.log(spread / 0.15)
-    size = (math.log(new.shape[1] / old.shape[1]) / (HEIGHT_SPREAD * (1.5 + gap / 2))) ** 2 / 2
-    return place + size
-
-
-def _surprise(squared_deviations: Array) -> Array:
-    """Like a Gaussian's negative log likelihood, with the heavy tails that half-hidden people give."""
-    return 4 * np.log1p(squared_deviations / 8)
-
-
-def _assign(cost: Array, limit: float) -> dict[int, int]:
-    """The optimal assignment of columns to rows, leaving out pairs that cost more than `limit`."""
-    rows = lap.lapjv(cost - (least := min(cost.min(), 0)), extend_cost=True, cost_limit=limit - least)[2]
-    return {column: row for column, row in enumerate(rows.tolist()) if row >= 0}

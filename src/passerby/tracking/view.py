@@ -64,9 +64,11 @@ def has_moved(share: Array) -> bool:
 
 
 class View:
-    """Attributes:
-    shift: Where the scene's origin is seen now, in scene pixels.
-    changed: Whether the camera has been showing something else for a while.
+    """How the camera's pictures lie against the scene's.
+
+    Attributes:
+        shift: Where the scene's origin is seen now, in scene pixels.
+        changed: Whether the camera has been showing something else for a while.
     """
 
     def __init__(self, background: Picture, scene_name: str) -> None:
