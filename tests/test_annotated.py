@@ -3,7 +3,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 from time import monotonic
 from types import SimpleNamespace
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import av
 import cv2
@@ -119,27 +119,35 @@ def preview():
     preview.close(complete=True)
 
 
-def get(preview, path, **headers):
-    connection = http.client.HTTPConnection(urlsplit(preview.url).netloc, timeout=20)
-    connection.request("GET", path, headers=headers)
+def get(url, **headers):
+    connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=20)
+    connection.request("GET", urlsplit(url).path, headers=headers)
     return closing(connection.getresponse())
 
 
 def test_the_preview_answers_only_to_loopback_names(preview):
     assert urlsplit(preview.url).hostname == "127.0.0.1"
     for path, host, status in [
-        ("/", "localhost:9000", 200),
-        ("/", "localhost.example.com", 403),
-        ("/pictures", "example.com", 403),
-        ("/../pyproject.toml", "127.0.0.1", 404),
+        ("", "localhost:9000", 200),
+        ("", "localhost.example.com", 403),
+        ("pictures", "example.com", 403),
+        ("../pyproject.toml", "127.0.0.1", 404),
     ]:
-        with get(preview, path, Host=host) as response:
+        with get(preview.url + path, Host=host) as response:
             assert response.status == status
+
+
+def test_the_port_alone_or_another_runs_address_shows_nothing(preview):
+    other = Preview(paced=False)
+    other.close(complete=True)
+    for path in ("/", "/pictures", urlsplit(other.url).path + "pictures"):
+        with get(urljoin(preview.url, path)) as response:
+            assert response.status == 404
 
 
 def test_the_preview_is_blurred_and_drawn_only_for_a_viewer(preview):
     assert not preview.wants(0)
-    with get(preview, "/pictures") as response:
+    with get(preview.url + "pictures") as response:
         feed([Annotated([preview], None, blur=True)], [people_at(n, [(99, 99)]) for n in range(15)], NOISE)
         assert response.readline() == b"--picture\r\n"
         jpeg = response.read(int(http.client.parse_headers(response)["Content-Length"]))

@@ -133,6 +133,28 @@ def test_a_folder_goes_by_its_clocks_and_ids_are_per_file(tmp_path, caplog):
     assert "1 unfinished" in caplog.text
 
 
+def two_files(folder, frames, start, seconds_apart):
+    saved(folder / "a.jsonl", timed(stroll(150, 250, frames), start))
+    saved(folder / "b.jsonl", timed(stroll(150, 250, frames), start + timedelta(seconds=seconds_apart)))
+    return folder
+
+
+@pytest.mark.parametrize(("frames", "seconds_apart"), [(600, 0), (600, 45), (50, 0)])
+def test_files_that_cover_the_same_time_are_refused(tmp_path, frames, seconds_apart):
+    with pytest.raises(InputError, match=r"b\.jsonl starts \d+ s before .*a\.jsonl ends"):
+        count(two_files(tmp_path, frames, NOON, seconds_apart), SHAPES)
+
+
+@pytest.mark.parametrize(("frames", "seconds_apart"), [(600, 53), (20, 1)])
+def test_a_recorders_lead_in_and_rounded_names_are_not_refused(tmp_path, frames, seconds_apart):
+    assert count(two_files(tmp_path, frames, NOON, seconds_apart), SHAPES)["lines"]["door"]["in"] == 2
+
+
+def test_nor_is_the_hour_that_comes_twice(tmp_path, in_brussels):
+    folder = two_files(tmp_path, 600, datetime(2026, 10, 25, 2, 30).astimezone(), 3)
+    assert count(folder, SHAPES, every="1d")["lines"]["door"]["in"] == 2
+
+
 def test_a_folder_without_clocks_is_laid_end_to_end(tmp_path, caplog):
     saved(tmp_path / "clip10.jsonl", stroll(250, 150, 10))
     saved(tmp_path / "clip2.jsonl", stroll(150, 250, 10))

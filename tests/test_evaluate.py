@@ -33,13 +33,6 @@ def clips(tmp_path):
     return tmp_path / "found", tmp_path / "truth"
 
 
-@pytest.fixture
-def tab():
-    playwright = pytest.importorskip("playwright.sync_api")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-
-
 def test_a_folder_gives_a_table_and_json(clips, tmp_path):
     done = command(clips[0], "--truth", clips[1], "--out", tmp_path / "figures.json")
     figures = json.loads((tmp_path / "figures.json").read_text())
@@ -58,6 +51,20 @@ def test_options_reach_the_figures(tmp_path):
     command(files[0], "--truth", files[1], *options, "--out", tmp_path / "figures.json")
     figures = json.loads((tmp_path / "figures.json").read_text())
     assert (figures["labels"], figures["HOTA"]) == (1, 100)
+
+
+@pytest.mark.parametrize(
+    ("results", "options", "labels"), [("a.jsonl", [], 1), ("a.txt", ["--video", CLIP], 1), ("a.txt", [], 2)]
+)
+def test_ignored_areas_are_fitted_to_the_picture_if_its_size_is_known(tmp_path, results, options, labels):
+    frames, picture = [people_at(0, [(50, 400), (600, 100)])], np.zeros((576, 768, 3), np.uint8)
+    write_all([tmp_path / results, tmp_path / "b.txt"], frames, picture)
+    (zones := tmp_path / "zones.toml").write_text(
+        "size = [384, 288]\nignore.desk.points = [[250, 0], [350, 0], [350, 99], [250, 99]]"
+    )
+    out = tmp_path / "figures.json"
+    command(tmp_path / results, "--truth", tmp_path / "b.txt", "--ignore", zones, *options, "--out", out)
+    assert json.loads(out.read_text())["labels"] == labels
 
 
 def test_a_bad_row_ends_with_one_message_and_no_output(clips, tmp_path):
@@ -120,8 +127,8 @@ def test_a_video_that_is_too_short_is_named(tmp_path):
         page(evaluation, {"a": CLIP})
 
 
-def test_the_page_in_a_browser(tmp_path, tab):
-    name = "<img src=x onerror=alert(1)>"
+def test_the_page_in_a_browser(tmp_path, browser):
+    tab, name = browser.new_page(), "<img src=x onerror=alert(1)>"
     truth = still(1, range(1, 10)) + still(2, [7], left=301, top=201)
     files = write(tmp_path / f"{name}.txt", still(1, range(1, 10))), write(tmp_path / "b.txt", truth)
     command(files[0], "--truth", files[1], "--video", CLIP, "--out", tmp_path / "page.html")

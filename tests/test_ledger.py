@@ -62,6 +62,12 @@ def test_a_folder_gives_its_videos_once_and_no_clutter():
     assert find_recordings(["rec"]).passed_over == 3
 
 
+def test_an_annotated_copy_is_tracked_only_if_it_is_named():
+    make("rec/a.mp4", "rec/a.tracked.mp4")
+    assert pretend_batch("rec") == {"a.jsonl": "rec/a.mp4"}
+    assert pretend_batch("rec/a.tracked.mp4") == {"a.tracked.jsonl": "rec/a.tracked.mp4"}
+
+
 def test_folders_of_images_and_files_with_odd_names_are_recordings():
     make("take.1/1.png", "take.1/2.png", "[x] *.bin")
     assert pretend_batch("take.1", "[x] *.bin") == {"take.1.jsonl": "take.1", "[x] *.jsonl": "[x] *.bin"}

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import subprocess
 import sys
 from contextlib import closing
@@ -31,6 +32,8 @@ def broker(tmp_path):
 @pytest.fixture
 def guarded_broker(tmp_path):
     """Wants TLS, and the password "sésame" from "door"."""
+    if not shutil.which("openssl"):
+        pytest.skip("openssl is not installed")
     certificate, key, passwords = (tmp_path / name for name in ("ca.pem", "key.pem", "passwords"))
     self_signed = (
         "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"

@@ -1,7 +1,6 @@
 """Both pages, in Chromium."""
 
 import base64
-import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -12,13 +11,14 @@ import cv2
 import numpy as np
 import pytest
 from crossings import DOOR, ROOM, SHAPES, SHAPES_TOML, run, standing, stroll, walk
-from playwright.sync_api import expect, sync_playwright
 
 from passerby import Scene, Zones
 from passerby.outputs.pages import Report, scene_page
 from passerby.scene.geometry import Geometry
 from passerby.scene.regions import Regions
 from passerby.scene.scene import Evidence
+
+expect = pytest.importorskip("playwright.sync_api").expect
 
 LAPTOP = {"viewport": {"width": 1366, "height": 900}}
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
@@ -36,12 +36,6 @@ LEANING = Scene(
     b"",
     "facebook/detr-resnet-50",
 )
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture

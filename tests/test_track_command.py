@@ -228,10 +228,8 @@ def test_a_second_live_run_adds_to_the_first(camera, scene_file):
     assert streams.PASSWORD[:5].encode() not in everything
 
 
-def test_a_browser_shows_the_preview_and_plays_the_video(long_job):
-    playwright = pytest.importorskip("playwright.sync_api")
-    with playwright.sync_playwright() as driver:
-        tab = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+def test_a_browser_shows_the_preview_and_plays_the_video(long_job, browser):
+    with browser.new_page() as tab:
         with running(*long_job, "--preview", until="a.jsonl.partial", lines=1) as process:
             tab.goto(
                 next(line for line in process.stderr if "Preview" in line).split()[-1], wait_until="commit"

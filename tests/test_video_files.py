@@ -27,6 +27,7 @@ from recorders import (
 )
 
 from passerby import SourceError
+from passerby.cores import usable_cores
 from passerby.video import Frame, Video
 
 ORANGE_YUV = (132, 81, 181)  # BT.601, video range
@@ -305,7 +306,9 @@ def test_closing_stops_all_iterations_at_the_same_frame(tmp_path):
     assert (list(ahead), numbers_in(behind)) == ([], list(range(12)))
 
 
-@pytest.mark.skipif(len(psutil.Process().cpu_affinity()) < 2, reason="needs two cores")
+@pytest.mark.skipif(
+    not hasattr(os, "sched_setaffinity") or usable_cores() < 2, reason="needs two Linux cores"
+)
 @pytest.mark.parametrize("name", ["h264.mp4", "mjpeg.avi"])
 def test_threads_only_when_allowed_and_useful(tmp_path, name):
     path, process = record(tmp_path / name, **KINDS[name]), psutil.Process()

@@ -10,6 +10,7 @@ import subprocess
 import threading
 import time
 import traceback
+from datetime import datetime
 from itertools import islice, pairwise
 from statistics import median
 
@@ -343,3 +344,11 @@ def test_jitter_is_evened_out_and_a_drifting_camera_followed(drift):
     times = [metronome.place(n / 25 * drift, n / 25 + n % 4 / 100) for n in range(90_000)]
     assert all(0.038 < later - earlier < 0.042 for earlier, later in pairwise(times))
     assert times[-1] == approx(3600, abs=0.1)
+
+
+def test_the_clock_follows_the_start_of_summer_time(camera, watch, in_brussels, monkeypatch):
+    frames, offsets = iter(watch(camera.url)), []
+    for hour in (1, 4):
+        monkeypatch.setattr(live, "wall_time", datetime(2026, 3, 29, hour).timestamp)
+        offsets.append(f"{next(frames).clock:%z}")
+    assert offsets == ["+0100", "+0200"]

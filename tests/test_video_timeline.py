@@ -1,12 +1,12 @@
 """Consecutive files, times of day, excerpts, and the names of sources."""
 
 import struct
-import time
 from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 from itertools import islice, pairwise
 from pathlib import Path
 from urllib.parse import quote
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
@@ -21,14 +21,7 @@ from passerby.video.clock import clock_in_name
 
 MORNING = datetime(2026, 3, 14, 8, 30, tzinfo=UTC)  # 09:30 in Brussels
 
-
-@pytest.fixture(autouse=True)
-def in_brussels():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
-        time.tzset()
-        yield
-    time.tzset()
+pytestmark = pytest.mark.usefixtures("in_brussels")
 
 
 def parts(folder, *names, **options):
@@ -90,6 +83,23 @@ def test_the_start_of_summer_time_is_no_gap(tmp_path):
     assert frames[30].clock == datetime(2026, 3, 29, 1, tzinfo=UTC)
 
 
+@pytest.mark.parametrize(
+    ("start", "last"),
+    [
+        (None, "2026-03-29T03:00:01+02:00"),
+        ("2026-10-25 02:59:58", "2026-10-25T02:00:01+01:00"),
+        (datetime(2026, 3, 29, 1, 59, 58), "2026-03-29T03:00:01+02:00"),
+        ("2026-03-29T01:59:58+01:00", "2026-03-29T02:00:01+01:00"),
+        (datetime(2026, 3, 8, 1, 59, 58, tzinfo=ZoneInfo("America/New_York")), "2026-03-08T03:00:01-04:00"),
+        (datetime(2026, 11, 1, 1, 59, 58, tzinfo=ZoneInfo("America/New_York")), "2026-11-01T01:00:01-05:00"),
+    ],
+)
+def test_clocks_change_with_the_starts_zone_or_else_the_local_one(tmp_path, start, last):
+    frames = list(Video(parts(tmp_path, "20260329_015958.mp4", "20260329_030001.mp4"), start=start))
+    assert frames[30].clock.isoformat() == last
+    assert np.diff([frame.clock.timestamp() for frame in frames]) == approx(0.1, abs=1e-4)
+
+
 def test_metadata_shared_by_all_parts_sets_only_the_first_clock(tmp_path):
     files = parts(tmp_path, "a.mp4", "b.mp4", "c.mkv", metadata={"creation_time": MORNING.isoformat()})
     assert seconds_into_morning(Video(files)) == approx(np.arange(90) / 10)
@@ -132,7 +142,7 @@ def test_names_without_a_clock(name):
     "text", ["2026-03-14 09:30", " 2026-03-14t08:30:00z\n", "2026-03-14T03:30-05:00", "20260314T093000"]
 )
 def test_start_times(text):
-    assert parse_start(text) == MORNING
+    assert parse_start(text).astimezone() == MORNING
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,13 @@ import json
 import os
 import pty
 import re
+import shutil
 import signal
 import subprocess
 import sys
 import threading
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -22,7 +24,10 @@ from passerby.analytics import Counter, read_tracks
 from passerby.fleet.site import Site
 from passerby.fleet.watch import watch
 
-pytestmark = needs_mediamtx
+pytestmark = [
+    needs_mediamtx,
+    pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is not installed"),
+]
 
 WATCH = [Path(sys.executable).with_name("passerby"), "watch", "cameras.toml"]
 ZONES = """
@@ -280,3 +285,11 @@ def test_a_damaged_scene_is_an_error_at_the_start(write_site):
     write_site(door={"scene": "zones.toml"})
     with pytest.raises(SceneError, match=r"zones\.toml"):
         watch(Site.load("cameras.toml"), threading.Event())
+
+
+def test_a_dpm_scene_is_an_error_at_the_start(write_site, scene):
+    write_site(door={"scene": "dpm.scene"})
+    replace(scene, detector="dpm", model=b"").save("dpm.scene")
+    (stopped := threading.Event()).set()
+    with pytest.raises(SceneError, match=r"dpm\.scene .* `watch` cannot use"):
+        watch(Site.load("cameras.toml"), stopped)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import pandas
     import supervision
 
+JSON_LINES_VERSION = 1
 FRAME_COLUMNS = ("frame", "time", "clock", "gap")
 _CORNER_COLUMNS = ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4")
 PERSON_COLUMNS = ("id", "left", "top", "right", "bottom", *_CORNER_COLUMNS, "feet_x", "feet_y", "score")

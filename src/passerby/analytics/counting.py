@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from passerby.analytics.counter import Counter
+from passerby.analytics.overlap import Span, check_follows
 from passerby.analytics.records import Record
 from passerby.analytics.saved import format_of, read_records, tracks_files
 from passerby.analytics.summary import Summary, without_times
@@ -60,11 +61,16 @@ def replay(
     progress: Callable[[str, float, float], None] | None = None,
 ) -> None:
     """Gives every saved frame to `listener`. Each file is a run of its own, since ids start again in each."""
-    files, record = tracks_files(path), None
+    files, record, before = tracks_files(path), None, None
     for done, file in enumerate(files, 1):
+        start = None
         for record in read_records(file, fps, scene):
+            if not start and (start := record.clock) and before:
+                check_follows(before, file, start)
             listener.update(record)
         listener.finish()
+        if start and record and record.clock:
+            before = Span(file, start, record.clock)
         if progress and len(files) > 1:
             progress("Counting", done, len(files))
     if record is None:

@@ -14,14 +14,12 @@ from passerby.analytics.records import LATEST_TIME, Record, Sighting
 from passerby.boxes import Array
 from passerby.ellipses import oriented
 from passerby.errors import InputError
+from passerby.people import FRAME_COLUMNS, PERSON_COLUMNS
 from passerby.scene import Scene
 
 LONGEST_QUIET = 50_000_000  # frames without a row: three weeks at 25 a second
 
 _BLOCK, _FEW = 5000, 8  # rows parsed at once, and one by one
-_WHEN = ("frame", "time", "clock", "gap")
-_PERSON = ("id", "left", "top", "right", "bottom", *(f"{axis}{n}" for n in "1234" for axis in "xy"))
-_PERSON += ("feet_x", "feet_y", "score")
 
 
 def csv_records(path: Path) -> Iterator[Record]:
@@ -38,7 +36,7 @@ def _csv_frames(path: Path) -> Iterator[Record]:
     if top is None:
         return
     header = tables.Row(str(path), top[0], tables.split(top[1].lower(), delimiter), delimiter)
-    if missing := [name for name in (*_WHEN, *_PERSON) if name not in header.cells]:
+    if missing := [name for name in (*FRAME_COLUMNS, *PERSON_COLUMNS) if name not in header.cells]:
         raise header.error(
             f"there is no column named {missing[0]!r}. This should be a .csv that `track` wrote; "
             "name MOTChallenge rows .txt."
@@ -65,8 +63,8 @@ def _csv_frames(path: Path) -> Iterator[Record]:
 
 
 def _csv_values(block: list[tuple[int, str]], header: tables.Row) -> Array:
-    """(n, 19): frame, time, gap and the `_PERSON` columns, with a NaN id in a row that only marks a gap."""
-    names = ("frame", "time", "gap", *_PERSON)
+    """(n, 19): frame, time, gap and the `PERSON_COLUMNS`, with a NaN id in a row that only marks a gap."""
+    names = ("frame", "time", "gap", *PERSON_COLUMNS)
     columns = [header.cells.index(name) for name in names]
     texts = [text for _, text in block]
     with suppress(ValueError):
@@ -106,7 +104,7 @@ def _mot_frames(path: Path, fps: float, scene: Scene | None) -> Iterator[Record]
         if (twice := (by_id[1:, :2] == by_id[:-1, :2]).all(axis=1)).any():
             frame, person, *_, line = by_id[twice.argmax() + 1].astype(int).tolist()
             raise InputError(f"{path}, line {line}: frame {frame} has id {person} twice.")
-        table = np.empty((len(rows), len(_PERSON)))
+        table = np.empty((len(rows), len(PERSON_COLUMNS)))
         table[:, 0], table[:, -1] = rows[:, 1], rows[:, 6]
         table[:, 1:3] = rows[:, 2:4] - 1
         table[:, 3:5] = table[:, 1:3] + rows[:, 4:6]
@@ -160,7 +158,7 @@ def _check_ids(ids: Array, lines: ArrayLike, place: tables.Row) -> None:
 
 
 def _sightings(table: Array) -> list[Sighting]:
-    """From rows of the `_PERSON` columns. A whole block's at once would keep the garbage collector busy."""
+    """From rows of the `PERSON_COLUMNS`. A whole block's at once would keep the garbage collector busy."""
     return [
         Sighting(int(id), (left, top, right, bottom), ((x1, y1), (x2, y2), (x3, y3), (x4, y4)), (x, y), score)
         for id, left, top, right, bottom, x1, y1, x2, y2, x3, y3, x4, y4, x, y, score in table.tolist()

@@ -3,7 +3,6 @@
 import codecs
 import logging
 import math
-import re
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
@@ -13,13 +12,13 @@ import msgspec
 from passerby.analytics.records import Record, to_people
 from passerby.analytics.rows import csv_records, mot_records
 from passerby.errors import InputError
-from passerby.people import People
+from passerby.file_names import natural_key
+from passerby.people import JSON_LINES_VERSION, People
 from passerby.scene import Scene
 
 log = logging.getLogger(__name__)
 
 FORMATS = (".jsonl", ".csv", ".txt")
-NEWEST_VERSION = 1
 LONGEST_LINE = 4 << 20  # bytes: some 20,000 people in one frame
 
 
@@ -70,20 +69,14 @@ def tracks_files(path: Path) -> list[Path]:
         raise InputError(f"There are no .jsonl tracks files in {path}.")
     if unfinished := sum(1 for _ in path.rglob("*.jsonl.partial")):
         log.warning("Left out %d unfinished .partial file(s) in %s.", unfinished, path)
-    firsts = {
-        file: first for file in sorted(files, key=_natural) if (first := next(_json_records(file), None))
-    }
+    files.sort(key=lambda file: natural_key(str(file)))
+    firsts = {file: first for file in files if (first := next(_json_records(file), None))}
     clocks = {file: first.clock.timestamp() for file, first in firsts.items() if first.clock}
     if clocks and (timeless := firsts.keys() - clocks.keys()):
         log.warning("%s has no clock times, so the files are counted end to end without any.", min(timeless))
     return sorted(
         firsts, key=lambda file: clocks.get(file, -math.inf)
     )  # the first decides whether clocks are used
-
-
-def _natural(path: Path) -> str:
-    """Sorts clip2 before clip10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))
 
 
 def _is_cut_off(line: bytes, error: Exception) -> bool:
@@ -112,7 +105,7 @@ def _json_records(path: Path) -> Iterator[Record]:
                     raise InputError(
                         f"{path}, line {number}: not a frame of tracks in UTF-8: {error}."
                     ) from None
-                if record.version > NEWEST_VERSION:
+                if record.version > JSON_LINES_VERSION:
                     raise InputError(f"{path} was written by a newer Passerby. Upgrade to read it.")
                 yield record
     except OSError as error:

@@ -56,7 +56,7 @@ def batch(
             interval=interval,
         )
     if summary.passed_over:
-        say(f"Files passed over, as their suffix is not a video's: {summary.passed_over:,}.")
+        say(f"Files passed over, as by their names they are not recordings: {summary.passed_over:,}.")
     say(
         f"{summary.tracked:,} tracked ({summary.frames:,} frames in {duration(monotonic() - started)}), "
         f"{summary.up_to_date:,} up to date, {len(summary.failures):,} failed. Results are in {out_dir}."

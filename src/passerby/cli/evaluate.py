@@ -63,13 +63,14 @@ def evaluate(
     from passerby.files import check_outputs, check_suffix, write_whole
 
     outputs = {path: check_suffix(path, (".json", ".html")) for path in out or ()}
-    if video and ".html" not in outputs.values():
+    if video and not ignore and ".html" not in outputs.values():
         raise typer.BadParameter("it is only for a page. Add --out FILE.html.", param_hint="--video")
     files = pair_files(results, truth)
     videos = pair_videos(video, files) if video else {}
     check_outputs(outputs, (ignore, *videos.values(), *(file for pair in files.values() for file in pair)))
-    areas = evaluation.read_areas(ignore) if ignore else []
-    measured = evaluation.evaluate_files(files, ignore=areas, min_height=min_height, frames=frames)
+    measured = evaluation.evaluate_files(
+        files, ignore=ignore or (), min_height=min_height, frames=frames, videos=videos
+    )
     heads, *rows = measured.table()
     print_table(heads, [[*row] for row in rows])
     for path, suffix in outputs.items():

@@ -10,6 +10,7 @@ from passerby.cli.learn import learn_and_save
 from passerby.cli.options import DpmModel, Effort, Fps, Interval, TrackingDetector, from_zero_to
 from passerby.cli.signals import Stop, stopping
 from passerby.defaults import DEFAULT_INTERVAL
+from passerby.file_names import ANNOTATED_ENDING
 
 if TYPE_CHECKING:
     from passerby.outputs.running import Summary
@@ -125,7 +126,7 @@ def _plan(
     inputs = [*sources, scene, *other_inputs]
     for path in out:
         check_suffix(path, SUFFIXES)
-    endings = ([] if out else [".jsonl", ".tracked.mp4"]) + ([] if scene else [".scene"])
+    endings = ([] if out else [".jsonl", ANNOTATED_ENDING]) + ([] if scene else [".scene"])
     defaults = default_paths(sources[0], endings)
     check_outputs([*out, *defaults], inputs)
     scene = scene or defaults.pop()

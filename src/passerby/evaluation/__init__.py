@@ -1,7 +1,8 @@
 """How well tracks agree with labels."""
 
+from passerby.evaluation.areas import read_areas
 from passerby.evaluation.clip import compare
-from passerby.evaluation.evaluation import Evaluation, evaluate, evaluate_files, read_areas
+from passerby.evaluation.evaluation import Evaluation, evaluate, evaluate_files
 from passerby.evaluation.labels import Labels, read_labels
 from passerby.evaluation.metrics import Score, measure
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from passerby.boxes import Array
 from passerby.errors import InputError
+from passerby.evaluation.areas import picture_size, read_areas
 from passerby.evaluation.clip import Clip, compare
 from passerby.evaluation.labels import Labels, read_labels
 from passerby.evaluation.metrics import Curve, Score, measure
@@ -62,14 +63,14 @@ def evaluate(
     results: str | PathLike[str],
     truth: str | PathLike[str],
     *,
-    ignore: Sequence[Array] = (),
+    ignore: Sequence[Array] | str | PathLike[str] = (),
     min_height: float = 0,
     frames: range | None = None,
 ) -> Evaluation:
     """Scores a results file against a labels file, or a folder of each.
 
     Args:
-        ignore: Polygons (k, 2). Boxes centred in one count neither way.
+        ignore: Polygons (k, 2), or a file for `read_areas`. Boxes centred in one count neither way.
         min_height: Nor do boxes whose longer side has fewer pixels than this.
         frames: The frames that were labelled, counted from 0, if not all were.
     """
@@ -80,40 +81,29 @@ def evaluate(
 def evaluate_files(
     files: Mapping[str, tuple[Path, Path]],
     *,
-    ignore: Sequence[Array],
+    ignore: Sequence[Array] | str | PathLike[str],
     min_height: float,
     frames: range | None,
+    videos: Mapping[str, Path] = {},
 ) -> Evaluation:
-    """As `evaluate`, given each clip's results file and labels file."""
+    """As `evaluate`, given each clip's results file and labels file. Its video tells the picture's size."""
     clips = {}
     for name, (results_file, truth_file) in files.items():
+        areas = (
+            read_areas(ignore, picture_size(files[name], videos.get(name)))
+            if isinstance(ignore, str | PathLike)
+            else ignore
+        )
         labels, found = _read(truth_file, frames, by_class=True), _read(results_file, frames, by_class=False)
         found = _in_labelled_steps(found, labels, truth_file)
         if frames is None:
             _warn_if_partly_labelled(labels, found, truth_file)
-        clips[name] = compare(labels, found, ignore=ignore, min_height=min_height)
+        clips[name] = compare(labels, found, ignore=areas, min_height=min_height)
     if not any(len(clip.truth) for clip in clips.values()):
         where = truth_file if len(files) == 1 else truth_file.parent
         raise InputError(f"{where} labels no people that count, so there is nothing to measure against.")
     scores = {name: measure(clip) for name, clip in clips.items()}
     return Evaluation(clips, scores, Score.total(list(scores.values())))
-
-
-def read_areas(path: str | PathLike[str]) -> list[Array]:
-    """The `[ignore.NAME]` polygons of a zones file, or those of a `.json` list."""
-    from passerby.analytics import Zones
-
-    if Path(path).suffix.lower() != ".json":
-        return Zones.load(path).ignored()
-    try:
-        polygons = json.loads(Path(path).read_bytes())
-        if not isinstance(polygons, list):
-            raise InputError("it should be a list of polygons, each a list of [x, y].")
-        return Zones(ignore={str(number): points for number, points in enumerate(polygons, 1)}).ignored()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except (ValueError, RecursionError, InputError) as error:
-        raise InputError(f"{path}: {error}") from error
 
 
 def thinned(curve: Curve) -> Curve:

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from passerby.errors import InputError
+from passerby.file_names import VIDEO_SUFFIXES
 
 log = logging.getLogger(__name__)
 
 BOX_SUFFIXES = (".txt", ".csv", ".jsonl", ".xml")
-VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv", ".avi", ".mpg", ".mpeg", ".m4v", ".ts", ".webm", ".wmv")
 
 
 def pair_files(results: Path, truth: Path) -> dict[str, tuple[Path, Path]]:

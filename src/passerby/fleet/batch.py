@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from passerby.analytics import Zones
+from passerby.cores import usable_cores
 from passerby.defaults import DEFAULT_INTERVAL
 from passerby.errors import InputError, OutputError
 from passerby.files import PathName, writing
 from passerby.fleet.ledger import Ledger
 from passerby.fleet.pools import run_locally, run_on_cluster
-from passerby.fleet.processes import collect_warnings, describe, usable_cores
+from passerby.fleet.processes import collect_warnings, describe
 from passerby.fleet.recordings import Recording, find_recordings
 from passerby.outputs.formats import open_outputs
 from passerby.outputs.running import run
@@ -55,7 +56,7 @@ class BatchSummary:
     """Attributes:
     tracked: How many results this run made, and `frames` how many frames they hold.
     up_to_date: How many an earlier run had made.
-    passed_over: How many files in the folders were not videos.
+    passed_over: How many files in the folders were not recordings.
     failures: A message for each source that has no new result.
     """
 

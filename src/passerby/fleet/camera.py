@@ -5,10 +5,11 @@ import threading
 from collections import deque
 from dataclasses import dataclass, field
 from datetime import date
+from pathlib import Path
 from time import monotonic
 
 from passerby.analytics import Counter, Event
-from passerby.errors import OutputError
+from passerby.errors import OutputError, SceneError
 from passerby.fleet.diary import Diary, Totals
 from passerby.fleet.processes import describe, pause_after
 from passerby.fleet.site import Camera
@@ -45,6 +46,17 @@ class Status:
     dropped: int = 0
     occupancy: dict[str, int] = field(default_factory=dict)
     totals: Totals | None = None
+
+
+def load_scene(path: Path) -> Scene:
+    """A scene that can be watched with. One made for dpm cannot: a site has no setting for the model file."""
+    scene = Scene.load(path)
+    if scene.detector == "dpm":
+        raise SceneError(
+            f"{path} was made for the dpm detector, which `watch` cannot use. "
+            "Learn it again without --detector."
+        )
+    return scene
 
 
 class CameraThread(threading.Thread):
@@ -126,7 +138,7 @@ class CameraThread(threading.Thread):
     def _track(self) -> None:
         camera = self._camera
         diary = self._diary = self._diary or Diary(camera.folder, camera.zones)
-        scene, tracker = Scene.load(camera.scene), None
+        scene, tracker = load_scene(camera.scene), None
         video = self._video = Video(camera.url, patient=True)
         try:
             if self._stopping.is_set():  # `stop` came before there was a video to close

@@ -26,10 +26,6 @@ LONGEST_PAUSE = 60.0
 START_SECONDS = 120.0  # a small box that loads several workers at once is slow, not hung
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
 @contextmanager
 def spawning() -> Iterator[None]:
     """Children started within it use one core each and are deaf to Ctrl-C, which reaches the whole group."""

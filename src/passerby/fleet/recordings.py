@@ -9,15 +9,9 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from passerby.file_names import ANNOTATED_ENDING, IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from passerby.files import PathName
 from passerby.video import hide_passwords, is_live
-
-# What to take from a folder. A file that is named, or matched by a pattern, is tried whatever its suffix.
-_VIDEO = re.compile(
-    r"\.(3gp|asf|avi|dav|flv|h?26[45]|hevc|m2?ts|m4v|mjpe?g|mkv|mov|mp4|mpe?g|mxf|ogv|ps|ts|vob|webm|wmv)$",
-    re.IGNORECASE,
-)
-_NUMBERED_IMAGE = re.compile(r"\d.*\.(bmp|jpe?g|png|p[gp]m|tiff?|webp)$", re.IGNORECASE)
 
 Stamp = tuple[int, int]
 
@@ -44,7 +38,7 @@ class Found:
     """Attributes:
     root: The deepest folder that holds all that was asked for. Results mirror what lies below it.
     problems: One message for each thing that was asked for and cannot be had.
-    passed_over: How many files in the folders are not videos.
+    passed_over: How many files in the folders are not recordings.
     """
 
     recordings: list[Recording] = field(default_factory=list)
@@ -115,12 +109,21 @@ def _search(folder: Path, found: Found) -> list[Path]:
         folders[:] = sorted(filter(_is_shown, folders))
         names = list(filter(_is_shown, names))
         files += len(names)
-        videos += [Path(place, name) for name in names if _VIDEO.search(name)]
-        if sum(bool(_NUMBERED_IMAGE.search(name)) for name in names) > 1:
+        videos += [Path(place, name) for name in names if _is_recording(name)]
+        if sum(map(_is_numbered_image, names)) > 1:
             image_folders.append(Path(place))
     if videos:
         found.passed_over += files - len(videos)
     return videos or image_folders
+
+
+def _is_recording(name: str) -> bool:
+    """Only folders are searched by name. An annotated copy would count its people a second time."""
+    return name.lower().endswith(VIDEO_SUFFIXES) and not name.lower().endswith(ANNOTATED_ENDING)
+
+
+def _is_numbered_image(name: str) -> bool:
+    return name.lower().endswith(IMAGE_SUFFIXES) and re.search("[0-9]", name) is not None
 
 
 def _is_shown(name: str) -> bool:

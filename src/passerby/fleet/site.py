@@ -13,11 +13,11 @@ from urllib.parse import quote
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, ValidationError
 
 from passerby.analytics import Zones
+from passerby.cores import usable_cores
 from passerby.defaults import DEFAULT_INTERVAL
 from passerby.detectors import DEFAULT_TEACHER
 from passerby.errors import InputError, SourceError
 from passerby.files import PathName
-from passerby.fleet.processes import usable_cores
 from passerby.learning import EFFORT_RANGE
 from passerby.settings_files import load_toml
 from passerby.video import hide_passwords, is_live

@@ -10,14 +10,13 @@ from time import monotonic
 
 from passerby.errors import require_extra
 from passerby.files import check_outputs, open_exclusively, writing
-from passerby.fleet.camera import HEALTHY_SECONDS, Status
+from passerby.fleet.camera import HEALTHY_SECONDS, Status, load_scene
 from passerby.fleet.diary import STATE_FILE, Diary
 from passerby.fleet.learner import Learner
 from passerby.fleet.processes import Child, pause_after
 from passerby.fleet.relay import Relay
 from passerby.fleet.site import Camera, Site
 from passerby.fleet.worker import REPORT_SECONDS, STOP_SECONDS, Report, serve
-from passerby.scene import Scene
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +50,7 @@ def _check(camera: Camera) -> None:
     Diary(camera.folder, camera.zones)
     check_outputs([camera.folder / STATE_FILE])
     if camera.scene.exists():
-        Scene.load(camera.scene)
+        load_scene(camera.scene)
     else:
         require_extra("learn", "torch", "transformers")
         check_outputs([camera.scene])

@@ -1,6 +1,7 @@
 """Shows the annotated picture in a browser on this machine."""
 
 import re
+import secrets
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
@@ -26,7 +27,7 @@ _PAGE = b"""<!doctype html>
 
 
 class Preview:
-    """Serves on loopback, at `url`. A slow viewer misses pictures, and never holds up tracking.
+    """Serves on loopback, at a secret `url`. A slow viewer misses pictures, and never holds up tracking.
 
     Args:
         paced: Hold frames back to the video's own speed, since a file would otherwise flash past.
@@ -37,7 +38,7 @@ class Preview:
             self._server = _Server()
         except OSError as error:
             raise OutputError(f"Cannot serve the preview: {error.strerror}.") from error
-        self.url = f"http://127.0.0.1:{self._server.server_address[1]}/"
+        self.url = f"http://127.0.0.1:{self._server.server_address[1]}/{self._server.token}/"
         self._paced, self._time, self._due = paced, 0.0, 0.0
         Thread(target=self._server.serve_forever, args=(0.1,), daemon=True).start()
 
@@ -67,6 +68,7 @@ class _Server(ThreadingTCPServer):  # HTTPServer would look its own name up in D
 
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
+        self.token = secrets.token_urlsafe(16)  # every user of this machine can reach the port
         self.changed = Condition()
         self.picture: Array | None = None
         self.viewers, self.closed = 0, False
@@ -81,13 +83,16 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self) -> None:
+        token, slash, page = self.path.removeprefix("/").partition("/")
         # A web page can reach loopback by pointing its own name at it, but then that name is the Host.
         if not re.fullmatch(r"(127\.0\.0\.1|localhost)(:\d+)?", self.headers.get("Host", "")):
             self.send_error(HTTPStatus.FORBIDDEN)
-        elif self.path == "/":
+        elif not (slash and secrets.compare_digest(token.encode(), self.server.token.encode())):
+            self.send_error(HTTPStatus.NOT_FOUND)
+        elif not page:
             self._begin("text/html")
             self.wfile.write(_PAGE)
-        elif self.path != "/pictures":
+        elif page != "pictures":
             self.send_error(HTTPStatus.NOT_FOUND)
         elif self.server.viewers >= MOST_VIEWERS:
             self.send_error(HTTPStatus.SERVICE_UNAVAILABLE)

@@ -10,10 +10,8 @@ from typing import ClassVar
 
 from passerby.files import PartialFile, PathName, open_exclusively, writing
 from passerby.outputs.appending import Ending, Moment, read_ending
-from passerby.people import FRAME_COLUMNS, PERSON_COLUMNS, People
+from passerby.people import FRAME_COLUMNS, JSON_LINES_VERSION, PERSON_COLUMNS, People
 from passerby.video import Video
-
-JSON_LINES_VERSION = 1
 
 
 class TextOutput(ABC):

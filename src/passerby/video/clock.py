@@ -14,7 +14,7 @@ _YEARS = range(1971, 3000)
 
 
 def parse_start(text: str) -> datetime:
-    """Reads an ISO 8601 date and time, such as `2026-03-14 09:30` or `2026-03-14T09:30:00+01:00`."""
+    """Reads ISO 8601, such as `2026-03-14T09:30:00+01:00`. Without an offset the result has no time zone."""
     if moment := _parse(text.strip().upper()):
         return moment
     raise InputError(
@@ -27,7 +27,7 @@ def clock_in_name(name: str) -> datetime | None:
     """The first date and time in a name such as `ch01_20260314093000` or `door 2026-03-14_09-30-00`."""
     for match in _IN_NAME.finditer(name):
         if moment := _parse("{}-{}-{}T{}:{}:{}.{}0{}".format(*match.groups(""))):
-            return moment
+            return moment.astimezone()
     return None
 
 
@@ -42,8 +42,4 @@ def _parse(text: str) -> datetime | None:
         moment = datetime.fromisoformat(text)
     except ValueError:
         return None
-    return aware(moment) if moment.year in _YEARS else None
-
-
-def aware(moment: datetime) -> datetime:
-    return moment if moment.tzinfo else moment.astimezone()
+    return moment if moment.year in _YEARS else None

@@ -1,6 +1,5 @@
 """Decoder settings and limits that files, images and live streams share."""
 
-import os
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +11,7 @@ from av.codec.context import Flags
 from av.container import InputContainer
 from av.stream import Disposition
 
+from passerby.cores import usable_cores
 from passerby.errors import SourceError
 from passerby.video.pixels import View
 
@@ -26,10 +26,6 @@ DECODER_OPTIONS = {"max_pixels": str(MOST_PIXELS)}
 _MOST_THREADS = 4  # Each holds a picture in memory, and more would outrun the tracker.
 
 T = TypeVar("T")
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def video_stream(container: InputContainer, name: str) -> av.VideoStream:

@@ -11,6 +11,7 @@ from pathlib import Path
 import av
 
 from passerby.errors import SourceError
+from passerby.file_names import IMAGE_SUFFIXES, natural_key
 from passerby.video.clock import clock_in_name
 from passerby.video.containers import open_container
 from passerby.video.decoding import (
@@ -22,11 +23,9 @@ from passerby.video.decoding import (
     video_stream,
     view_of,
 )
-from passerby.video.names import natural_key
 from passerby.video.recording import ASSUMED_RATE, Entry, Shot
 from passerby.video.timing import measure_rate
 
-_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 _MOST_BYTES = 8 * MOST_PIXELS  # Uncompressed 16-bit RGBA.
 
 
@@ -67,7 +66,8 @@ def _numbered_images(folder: Path) -> list[str]:
         for file in os.scandir(folder):
             stem, _, suffix = file.name.rpartition(".")
             pattern = re.sub("[0-9]+", "/", stem)
-            if f".{suffix.lower()}" in _SUFFIXES and "/" in pattern and stem[0] != "." and file.is_file():
+            is_image = f".{suffix.lower()}" in IMAGE_SUFFIXES
+            if is_image and "/" in pattern and stem[0] != "." and file.is_file():
                 series[pattern].append(file.name)
     except OSError as error:
         raise SourceError(f"Cannot read {folder}: {error.strerror}.") from None

@@ -1,4 +1,4 @@
-"""What a source is called: which names are live, how they sort, and how to show one without its password."""
+"""What a source is called: which names are live, and how to show one without its password."""
 
 import os
 import re
@@ -46,8 +46,3 @@ def hide_mistyped_password(name: str) -> str:
     """The same for a name that may be a URL without its scheme, such as `admin:secret@camera/main`."""
     hidden = hide_passwords(name)
     return hidden if "***@" in hidden else _BARE_LOGIN.sub(r"\1***@", hidden)
-
-
-def natural_key(name: str) -> list[str | int]:
-    """Sorts `frame9` before `frame10`."""
-    return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"([0-9]+)", name))]

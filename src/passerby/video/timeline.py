@@ -2,21 +2,22 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import chain, pairwise
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
 
 import av
 
+from passerby.cores import usable_cores
 from passerby.errors import SourceError
+from passerby.file_names import natural_key
 from passerby.video.clock import clock_in_name
-from passerby.video.decoding import usable_cores
 from passerby.video.file import VideoFile
 from passerby.video.frame import Frame
 from passerby.video.images import ImageFolder
 from passerby.video.losses import Loss, LossLog, Reason, log
-from passerby.video.names import hide_mistyped_password, natural_key
+from passerby.video.names import hide_mistyped_password
 from passerby.video.recording import Recording, Shot
 from passerby.video.timing import Timer
 
@@ -69,6 +70,7 @@ class Timeline:
         self._recordings = [open_recording(path, fps) for path in paths]
         warn_of_assumed_rate(self._recordings)
         self._clocks = _start_clocks(paths, self._recordings, start)
+        self._zone = start.tzinfo if start else None  # None is local time, with the offset of each moment.
         self._threads, self.losses = threads, LossLog(_MOST_WARNINGS)
         self._furthest, self._closed = 0, False
         first = self._recordings[0]
@@ -78,7 +80,7 @@ class Timeline:
     def __iter__(self) -> Generator[Frame, None, None]:
         threads = self._threads and usable_cores() > 1
         index, end, carried = 0, 0.0, 0.0
-        zero: datetime | None = None  # The time of day at time 0.
+        zero: datetime | None = None  # Time 0, in UTC: in other zones, sums go wrong when the clocks change.
         for recording, clock in zip(self._recordings, self._clocks, strict=True):
             pause = (clock - zero).total_seconds() - end if clock and zero else 0.0
             if pause > _SEAM:
@@ -98,7 +100,8 @@ class Timeline:
                             self._report(index, Loss(recording.name, time - gap, gap, fault))
                         self._furthest += 1
                     now = round(offset + time, 6)  # The very same number from every format.
-                    yield Frame(picture, view, index, now, zero and zero + timedelta(0, now), gap + carried)
+                    shown = zero and (zero + timedelta(0, now)).astimezone(self._zone)
+                    yield Frame(picture, view, index, now, shown, gap + carried)
                     index, carried = index + 1, 0.0
             carried = reader.lost_at_end * interval
             if reader.shortfall:
@@ -129,9 +132,9 @@ def _in_order(paths: Sequence[Path]) -> Sequence[Path]:
 def _start_clocks(
     paths: Sequence[Path], recordings: Sequence[Recording], start: datetime | None
 ) -> list[datetime | None]:
-    """When each recording starts, where known. `start` sets the first and moves the others with it."""
-    named = [clock_in_name(path.name) for path in paths]
-    clocks = [name or recording.clock for name, recording in zip(named, recordings, strict=True)]
+    """When each recording starts, in UTC, if known. `start` sets the first and moves the others with it."""
+    own = [clock_in_name(path.name) or each.clock for path, each in zip(paths, recordings, strict=True)]
+    clocks = [clock and clock.astimezone(UTC) for clock in own]
     # Files that were cut from one, or exported together, all carry about the same time.
     for place in range(len(paths) - 1, 0, -1):
         earlier, later = clocks[place - 1], clocks[place]
@@ -139,5 +142,5 @@ def _start_clocks(
             clocks[place] = None
     if start is None:
         return clocks
-    first = clocks[0]
+    first, start = clocks[0], start.astimezone(UTC)
     return [start, *(start + (clock - first) if clock and first else None for clock in clocks[1:])]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from passerby.errors import InputError, SourceError
-from passerby.video.clock import aware, parse_start
+from passerby.video.clock import parse_start
 from passerby.video.frame import Frame
 from passerby.video.live import LiveStream
 from passerby.video.losses import Loss
@@ -31,7 +31,8 @@ class Video:
     Args:
         sources: Files and image folders that follow each other, or one stream URL or webcam.
         fps: Spaces the frames of files evenly at this rate, whatever the files say.
-        start: When the first file starts. By default it is taken from names or metadata.
+        start: When the first file starts. By default it is taken from names or metadata. Clocks are in its
+            time zone if it has one, and otherwise in local time.
         threads: Whether files may be decoded beside the caller's work, given a second core.
         patient: Whether to keep trying a live source that cannot be reached yet. Then this returns at once,
             and `size` and `rate` are zero until the first frame.
@@ -53,8 +54,8 @@ class Video:
         if not listed or "" in listed:
             raise SourceError("No source was given.")
         check_fps(fps)
-        if start is not None:
-            start = parse_start(start) if isinstance(start, str) else aware(start)
+        if isinstance(start, str):
+            start = parse_start(start)
         self._stream: LiveStream | None = None
         self._frames: Timeline | LiveStream
         paths = [Path(source) for source in listed if not isinstance(source, int) and not is_live(source)]
