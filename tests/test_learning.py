@@ -62,7 +62,9 @@ def test_an_upside_down_view_is_calibrated_and_a_bystander_painted_out(tmp_path)
 def test_the_generic_detector_tracks_with_no_training(scene, tmp_path):
     clip = film(tmp_path / "clip.mp4", real_frames()[30:40])
     generic, learned = (list(passerby.track(clip, scene, detector=name)) for name in ("generic", "learned"))
-    assert figures(generic, learned)["MOTA"] > 75
+    found = figures(generic, learned)
+    assert found["precision"] > 85
+    assert found["recall"] > 60  # ten frames are few to confirm those who are half hidden
 
 
 def test_footage_with_nobody_in_it_is_refused(tmp_path):

@@ -51,7 +51,9 @@ def contextual(camera: Camera, report: Report) -> None:
 
     torch.set_num_threads(1)
     scene, samples = camera.scene, camera.samples
-    shots = [Shot(s.picture, s.time, list(camera.truth).index(s.clip), moving=True) for s in samples]
+    shots = [
+        Shot(s.picture, s.time, list(camera.truth).index(s.clip), moving=True, follows=False) for s in samples
+    ]
     subtraction = Subtraction(Footage(scene.size, shots), Picture.from_bgr(scene.background, scene.size))
     tiles = _tiles(camera, shots, subtraction)
     generic, learned = Remembering(detector_for(scene, "generic", None)), detector_for(scene, "learned", None)

@@ -32,7 +32,8 @@ from passerby.video import Frame
 log = logging.getLogger(__name__)
 
 LONGEST_STEP = 2.5  # seconds between frames
-IDLE_INTERVALS = 2  # between detections while there is neither a track nor foreground
+# Intervals between detections while there is neither a track nor foreground, and while someone is hidden.
+IDLE_PACE, HURRIED_PACE = 2.0, 0.5
 LONGEST_BRIDGED_GAP = 1.0  # seconds of lost video, after which nobody can be assumed to be who they were
 COAST_SECONDS = 0.3  # a missed person is still reported for this long, where they are expected
 EMPTY_AREA_STRICTNESS = 0.12  # of the way from the threshold to 1
@@ -48,8 +49,8 @@ class Tracker:
         detector: "learned", "generic", "dpm" or your own `Detector`; by default the scene's.
         dpm_model: The model file for "dpm".
         ignore: Polygons, in pixels of the video, in which nobody's feet are looked for.
-        interval: Seconds between detections, to the nearest frame; the frames between are predicted.
-            0 detects on every frame, which costs about three times as much at 25 frames a second.
+        interval: The usual seconds between detections, to the nearest frame; the rest are predicted.
+            0 detects on every frame, which costs two or three times as much at 25 frames a second.
     """
 
     def __init__(
@@ -82,6 +83,7 @@ class Tracker:
         self._tracks = Tracks(self.scene.size)
         self._frames, self._warned_of_steps = 0, False
         self._time = self._detected_at = -math.inf
+        self._pace = 1.0
         self.zoom = np.ones(2)
 
     @property
@@ -130,8 +132,7 @@ class Tracker:
         if LONGEST_STEP < step - frame.gap < math.inf and not self._warned_of_steps:
             self._warned_of_steps = True
             log.warning("Frames are %.1f s apart. People cannot be followed at under one a second.", step)
-        idle = self._proposals.quiet and not self._tracks.active
-        if frame.time + step / 2 - self._detected_at < self.interval * (IDLE_INTERVALS if idle else 1):
+        if frame.time + step / 2 - self._detected_at < self.interval * self._pace:
             return []
         picture = Picture(frame.planes(), self.scene.size)
         self._view.align(picture, frame.time)
@@ -153,6 +154,8 @@ class Tracker:
             self._tracks.update(expected, candidates, time)
         if self._background.due(time):
             self._background.update(picture, time, boxes_at(self._tracks.active, time))
+        idle = self._proposals.quiet and not self._tracks.active
+        self._pace = IDLE_PACE if idle else HURRIED_PACE if self._tracks.someone_hidden(time) else 1
         return [track for track in self._tracks.active if track.seen == time]
 
     def _judge(self, found: Detections, picture: Picture) -> Candidates | None:

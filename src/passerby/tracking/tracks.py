@@ -50,6 +50,10 @@ class Tracks:
         self.active, self._time = active, time
         return boxes_at(active, time)
 
+    def someone_hidden(self, time: float) -> bool:
+        """Whether a known person was just looked for in vain. That is when ids get mixed up."""
+        return any(track.id and track.seen < time and not track.is_steady(time) for track in self.active)
+
     def resting(self, expected: Array, time: float) -> Array:
         """Which active tracks can go without a tile this time: those surely seen just now, and alone."""
         steady = np.array([track.is_steady(time) for track in self.active], bool)
