@@ -21,10 +21,8 @@ from passerby.video import Frame
 POSITION_SECONDS = 0.25  # standard deviations of the smoothing
 SIZE_SECONDS = 0.6
 FIRST_DELAY = 0.5  # the delay grows from this, so that the first results come at once
-RELEASE_FRAMES, RELEASE_SECONDS = (
-    32,
-    2.0,
-)  # frames are finished in groups, which costs far less than one by one
+# Frames are finished in groups, which costs far less than one by one.
+RELEASE_FRAMES, RELEASE_SECONDS = 32, 2.0
 
 
 class Paths:
