@@ -20,8 +20,11 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from passerby import Counter, People, Scene, Zones, boxes, read_tracks
-from passerby.outputs.text import CsvOutput, JsonLinesOutput, MotOutput
+from passerby import Counter, People, Scene, Zones, read_tracks
+from passerby.formats.csv import CsvWriter
+from passerby.formats.jsonl import JsonLinesWriter
+from passerby.formats.mot import MotWriter
+from passerby.geometry import boxes
 
 RATE, IN_VIEW = 25, 6
 DAY_ZONES = """
@@ -97,7 +100,7 @@ def day(options: argparse.Namespace) -> None:
     with TemporaryDirectory() as folder:
         tracks, zones = Path(folder, f"day.{options.format}"), Path(folder, "zones.toml")
         zones.write_text(DAY_ZONES)
-        output = {"jsonl": JsonLinesOutput, "csv": CsvOutput, "txt": MotOutput}[options.format](
+        output = {"jsonl": JsonLinesWriter, "csv": CsvWriter, "txt": MotWriter}[options.format](
             tracks, SimpleNamespace(live=False, size=(768, 576))
         )
         for people in walkers(options.frames):

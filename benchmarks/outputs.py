@@ -15,9 +15,11 @@ from time import process_time
 
 import numpy as np
 
-from passerby import People, Scene, boxes
-from passerby.outputs.base import PictureOutput, close_all
-from passerby.outputs.formats import SUFFIXES, open_outputs
+from passerby import Counter, People, Scene, Zones
+from passerby.files import close_all
+from passerby.geometry import boxes
+from passerby.jobs.outputs import SUFFIXES, open_outputs
+from passerby.pipeline import PictureSink
 from passerby.video import Video
 
 CROWDS = (0, 5, 30)
@@ -39,14 +41,16 @@ def walkers(scene: Scene, crowd: int, frames: int) -> list[People]:
 
 def milliseconds(suffix: str, results: list[People], video: Video, scene: Scene, blur: bool) -> float:
     with TemporaryDirectory() as folder:
-        (output,) = open_outputs([Path(folder, f"out{suffix}")], video, scene=scene, blur=blur)
+        counter = Counter(Zones(), "auto")
+        (output,) = open_outputs([Path(folder, f"out{suffix}")], video, counter, scene=scene, blur=blur)
         started = process_time()
-        if isinstance(output, PictureOutput):
+        if isinstance(output, PictureSink):
             results = results[:100]
             for people, frame in zip(results, cycle(islice(video, 100))):
-                output.write(people, frame)
+                output.draw(people, frame)
         else:
             for people in results:
+                counter.update(people)
                 output.write(people)
         close_all([output], complete=True)
         return (process_time() - started) / len(results) * 1000

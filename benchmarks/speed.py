@@ -23,16 +23,16 @@ import numpy as np
 import psutil
 
 import passerby
-from passerby.defaults import DEFAULT_INTERVAL
 from passerby.detectors import search
 from passerby.detectors.learned import LearnedDetector
 from passerby.evaluation import Labels, compare, measure, read_labels
-from passerby.tracking import background, follow, foreground, hindsight, proposals, tracks, view
+from passerby.settings import DEFAULT_INTERVAL
+from passerby.tracking import background, follow, foreground, hindsight, proposals, stabilisation, tracks
 from passerby.video import Video
 
 STAGES = {
     "Shake, exposure, background": [
-        (view.View, "align"),
+        (stabilisation.Stabiliser, "align"),
         (background.Background, "match_exposure"),
         (background.Background, "update"),
     ],

@@ -19,9 +19,9 @@ from time import monotonic, sleep
 import numpy as np
 import psutil
 
-from passerby.fleet.camera import Status
-from passerby.fleet.site import Site
-from passerby.fleet.watch import watch
+from passerby.live.camera import Status
+from passerby.live.site import Site
+from passerby.live.supervisor import watch
 from passerby.video import Video
 
 VERSIONS = 8  # of the clip; were all cameras in step, their key frames and crowds would come at once

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 from walkers import decode, described, feed, people_at, write_all
 
-from passerby.analytics import Zones
-from passerby.outputs.annotated import Annotated
-from passerby.outputs.formats import open_outputs
-from passerby.outputs.preview import Preview
+from passerby.analytics import Counter, Zones
+from passerby.jobs.outputs import open_outputs
+from passerby.render.annotated import Annotated
+from passerby.render.preview import Preview
 from passerby.scene.geometry import Geometry
 
 GREY = np.full((240, 320, 3), 90, np.uint8)
@@ -34,9 +34,10 @@ class Album(list):
         pass
 
 
-def drawn(results, picture, **options):
-    (output,) = open_outputs([], described(), preview=(album := Album()), **options)
-    feed([output], results, picture)
+def drawn(results, picture, zones=None, **options):
+    counter = Counter(zones or Zones())
+    (output,) = open_outputs([], described(), counter, preview=(album := Album()), **options)
+    feed([output], results, picture, counter)
     output.close(complete=True)
     return album
 
@@ -105,7 +106,7 @@ def test_video_keeps_true_times_colours_and_odd_sizes(tmp_path, live):
 
 
 def test_live_video_plays_up_to_a_crash(tmp_path):
-    outputs = open_outputs([tmp_path / "a.mp4"], described(live=True))
+    outputs = open_outputs([tmp_path / "a.mp4"], described(live=True), Counter(Zones()))
     feed(outputs, [people_at(n, [(n, 100)], clock=datetime.now(UTC)) for n in range(200)], GREY)
     with av.open(str(tmp_path / "a.mp4.partial")) as container:
         assert sum(1 for _ in container.decode(video=0)) >= 100
@@ -148,7 +149,11 @@ def test_the_port_alone_or_another_runs_address_shows_nothing(preview):
 def test_the_preview_is_blurred_and_drawn_only_for_a_viewer(preview):
     assert not preview.wants(0)
     with get(preview.url + "pictures") as response:
-        feed([Annotated([preview], None, blur=True)], [people_at(n, [(99, 99)]) for n in range(15)], NOISE)
+        feed(
+            [Annotated([preview], Counter(Zones()), blur=True)],
+            [people_at(n, [(99, 99)]) for n in range(15)],
+            NOISE,
+        )
         assert response.readline() == b"--picture\r\n"
         jpeg = response.read(int(http.client.parse_headers(response)["Content-Length"]))
     picture = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)

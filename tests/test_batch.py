@@ -15,8 +15,8 @@ from broker import wait_for
 from cluster import dask_cluster, multiply_or_die
 
 from passerby import InputError, Scene, Zones
-from passerby.fleet import pools
-from passerby.fleet.batch import batch
+from passerby.batch import executors
+from passerby.batch.runner import batch
 
 PASSERBY = Path(sys.executable).with_name("passerby")
 
@@ -33,7 +33,7 @@ def copies(clip, folder, *names):
 
 
 def results(folder):
-    """Every file but the ledger, so that a partial one would show."""
+    """Every file but the manifest, so that a partial one would show."""
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("[!.]*.*")}
 
 
@@ -124,7 +124,7 @@ def test_a_stopped_run_leaves_no_worker_and_no_half_result(example_clip, scene_f
 def test_a_job_that_kills_its_worker_is_tried_again_and_harms_no_other(tmp_path):
     once, always = tmp_path / "once", tmp_path / "always"
     once.touch(), always.touch()
-    finished = list(pools.run_locally(multiply_or_die, 10, [1, always, 2, once, 3], workers=2))
+    finished = list(executors.run_locally(multiply_or_die, 10, [1, always, 2, once, 3], workers=2))
     assert len(finished) == 5
     assert dict(finished) == {1: 10, 2: 20, 3: 30, once: "survived", always: None}
 
@@ -160,13 +160,13 @@ def test_on_a_cluster_only_the_job_that_kills_workers_is_given_up(tmp_path, monk
     monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
     (always := tmp_path / "always").touch()
     with dask_cluster(tmp_path, 3, "--no-nanny") as (address, _):
-        finished = list(pools.run_on_cluster(multiply_or_die, 10, [always, *range(8)], address, None))
+        finished = list(executors.run_on_cluster(multiply_or_die, 10, [always, *range(8)], address, None))
     assert len(finished) == 9
     assert dict(finished) == {always: None} | {job: 10 * job for job in range(8)}
 
 
 def test_no_scheduler_is_one_plain_error(short_clip, scene_file, tmp_path, monkeypatch):
-    monkeypatch.setattr(pools, "CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr(executors, "CONNECT_SECONDS", 0.5)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="No Dask scheduler answers"):

@@ -14,8 +14,8 @@ import pytest
 from crossings import SHAPES, SHAPES_TOML, run, standing, stroll, walk
 from walkers import people_at, write_all
 
-from passerby import InputError, Zones, count, read_tracks
-from passerby.analytics import counts_csv, rows
+from passerby import InputError, Zones, count, formats, read_tracks
+from passerby.formats.counts import counts_csv
 from passerby.scene.geometry import Geometry
 
 NOON = datetime(2026, 6, 1, 12, tzinfo=UTC)
@@ -40,7 +40,8 @@ def passerby(folder, *arguments):
 
 @pytest.mark.parametrize("suffix", [".jsonl", ".csv", ".txt"])
 def test_every_format_reads_back_and_counts_as_the_live_run_did(tmp_path, suffix, monkeypatch):
-    monkeypatch.setattr(rows, "_BLOCK", 7)
+    for format in (formats.csv, formats.mot):
+        monkeypatch.setattr(format, "BLOCK", 7)
     frames = THERE_AND_BACK + [
         standing(112 + n, [(350, 200), (360, 250), (9, 9)], ids=[3, 4, 5]) for n in range(9)
     ]

@@ -9,10 +9,10 @@ from crossings import DOOR, HEIGHT, ROOM, SHAPES, run, standing, stroll, walk
 from walkers import people_at
 
 from passerby import Counter, InputError, Zones
-from passerby.analytics.outline import Outline
-from passerby.analytics.timeline import parse_every
-from passerby.outputs.pages import Report
-from passerby.polygons import inside
+from passerby.analytics.intervals import parse_every
+from passerby.geometry.outline import Outline
+from passerby.geometry.polygons import inside
+from passerby.reports.counts import Report
 
 BERLIN = ZoneInfo("Europe/Berlin")
 
@@ -244,12 +244,16 @@ def test_interval_lengths():
 
 
 def test_memory_stays_flat():
-    report, sizes = Report(SHAPES), []
+    counter, sizes = Counter(SHAPES, "auto"), []
+    report = Report(counter)
     tracemalloc.start()
     for frame in range(9000):
-        report.update(standing(frame, [(150 + frame % 3 * 100, 200)], ids=[frame // 3 + 1], rate=1))
+        counter.update(
+            people := standing(frame, [(150 + frame % 3 * 100, 200)], ids=[frame // 3 + 1], rate=1)
+        )
+        report.write(people)
         if frame in (2999, 8999):
             sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert report.counter.totals()["lines"]["door"]["in"] == 3000
+    assert counter.totals()["lines"]["door"]["in"] == 3000
     assert sizes[1] < sizes[0] + 100_000

@@ -13,7 +13,7 @@ from walkers import people_at, write_all
 
 from passerby import InputError
 from passerby.evaluation import evaluate, read_areas
-from passerby.evaluation.page import page, worst_frames
+from passerby.reports.evaluation import page, worst_frames
 from passerby.video import Video
 
 CLIP = Path(__file__).parents[1] / "examples" / "walkway.mp4"

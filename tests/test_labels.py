@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from passerby import InputError, boxes
-from passerby.ellipses import oriented
-from passerby.evaluation.labels import labelled_people, read_labels
+from passerby import InputError
+from passerby.formats.label_files import labelled_people, read_labels
+from passerby.geometry import boxes
+from passerby.geometry.ellipses import oriented
 
 MOT = "1,7,11.5,21,20,50,1,-1,-1,-1\n2,7,13.25,21,20,50,0.5,-1,-1,-1\n"
 

@@ -8,8 +8,8 @@ import pytest
 from staging import SIZE, empty_frame, film, lone_walk, real_frames, reference_rows, with_walker
 
 import passerby
-from passerby import boxes as oriented
 from passerby.detectors.search import Detections
+from passerby.geometry import boxes as oriented
 from passerby.learning import footage
 from passerby.learning.fitting import fit_geometry, refine_up, vanishing_field
 from passerby.learning.oracle import minimise_energy
@@ -101,7 +101,7 @@ def test_a_folder_that_holds_no_model_is_named(short_clip, tmp_path):
 
 
 def test_sampling_is_bounded_and_prefers_movement(tmp_path, monkeypatch):
-    monkeypatch.setattr(footage, "MOST_SHOTS", 60)
+    monkeypatch.setattr(footage, "MAX_SHOTS", 60)
     walk = list(lone_walk())
     pictures = (
         [empty_frame(0)] * 300 + [with_walker(empty_frame(0), n) for n in walk] + [empty_frame(0)] * 300

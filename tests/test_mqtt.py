@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from passerby.errors import OutputError
-from passerby.outputs.home_assistant import CameraDevice, topic_level
-from passerby.outputs.mqtt import Publisher
+from passerby.live.home_assistant import CameraDevice, topic_level
+from passerby.live.mqtt import Publisher
 
 pytestmark = needs_mosquitto
 
@@ -98,7 +98,7 @@ def test_home_assistant_starting_or_a_late_will_brings_everything_again(broker, 
 
 def test_the_last_will_tells_of_a_crash(broker):
     script = (
-        f"import passerby.outputs.mqtt as m; p = m.Publisher('127.0.0.1', {broker.port}, **{TOPICS}); input()"
+        f"import passerby.live.mqtt as m; p = m.Publisher('127.0.0.1', {broker.port}, **{TOPICS}); input()"
     )
     with Subscriber(broker) as subscriber:
         with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE) as process:

@@ -10,10 +10,10 @@ import pytest
 from walkers import described, people_at, write_all
 
 import passerby
-from passerby.outputs import appending
-from passerby.outputs.appending import Continuation
-from passerby.outputs.formats import open_outputs
-from passerby.outputs.names import default_paths, live_path
+from passerby.formats import appending
+from passerby.formats.appending import Continuation
+from passerby.jobs.names import default_paths, live_path
+from passerby.jobs.outputs import open_outputs
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
 TEXT = [".txt", ".jsonl", ".csv"]
@@ -129,12 +129,16 @@ def test_a_failed_run_keeps_earlier_results_and_its_own_text_so_far(tmp_path):
 
 def test_outputs_open_all_or_none(tmp_path):
     with pytest.raises(passerby.OutputError, match="must end in"):
-        open_outputs([tmp_path / "a.csv", tmp_path / "a.mp4", tmp_path / "a.avi"], described())
+        open_outputs(
+            [tmp_path / "a.csv", tmp_path / "a.mp4", tmp_path / "a.avi"],
+            described(),
+            passerby.Counter(passerby.Zones()),
+        )
     assert not list(tmp_path.iterdir())
 
 
 def test_live_text_is_readable_as_it_is_written(tmp_path):
-    (output,) = open_outputs([tmp_path / "a.jsonl"], described(live=True))
+    (output,) = open_outputs([tmp_path / "a.jsonl"], described(live=True), passerby.Counter(passerby.Zones()))
     output.write(walk()[0])
     assert len(json.loads((tmp_path / "a.jsonl").read_text())["people"]) == 2
     output.close(complete=False)
@@ -151,7 +155,7 @@ def test_a_live_run_continues_the_file_even_after_a_torn_line(tmp_path, monkeypa
     whole = path.read_text()
     path.write_text(whole + whole.splitlines()[-1][:9])
 
-    (output,) = open_outputs([path], described(live=True))
+    (output,) = open_outputs([path], described(live=True), passerby.Counter(passerby.Zones()))
     people = Continuation([output.ending])(people_at(0, [(50, 50)], clock=NOON + timedelta(minutes=1)))
     output.write(people)
     output.close(complete=True)
@@ -168,7 +172,7 @@ def test_live_tracks_are_not_added_to_some_other_file(tmp_path, suffix, content)
     path = tmp_path / f"notes{suffix}"
     path.write_bytes(content)
     with pytest.raises(passerby.OutputError, match="holds something else"):
-        open_outputs([path], described(live=True))
+        open_outputs([path], described(live=True), passerby.Counter(passerby.Zones()))
     assert path.read_bytes() == content
 
 

@@ -12,11 +12,13 @@ import numpy as np
 import pytest
 from crossings import DOOR, ROOM, SHAPES, SHAPES_TOML, run, standing, stroll, walk
 
-from passerby import Scene, Zones
-from passerby.outputs.pages import Report, scene_page
+from passerby import Counter, Scene, Zones
+from passerby.pipeline import replay
+from passerby.reports.counts import Report
+from passerby.reports.scene import scene_page
+from passerby.scene.evidence import Evidence
 from passerby.scene.geometry import Geometry
 from passerby.scene.regions import Regions
-from passerby.scene.scene import Evidence
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -60,10 +62,10 @@ def visit(browser, tmp_path):
     assert faults == []
 
 
-def report_of(frames, zones=SHAPES, scene=LEANING, **options):
-    report = Report(zones, scene, **options)
-    for people in frames:
-        report.update(people)
+def report_of(frames, zones=SHAPES, scene=LEANING, every="auto", **options):
+    counter = Counter(zones or Zones(), every)
+    report = Report(counter, scene, **options)
+    replay([frames], counter, report.write)
     return report.html()
 
 

@@ -11,10 +11,10 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from passerby import Scene, SceneError
+from passerby.scene.evidence import Evidence
 from passerby.scene.geometry import Geometry
 from passerby.scene.network import check_network
 from passerby.scene.regions import Regions
-from passerby.scene.scene import Evidence
 
 
 def network(*extra_nodes, side=32, **weights):

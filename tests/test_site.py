@@ -5,7 +5,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 
 from passerby.errors import InputError
-from passerby.fleet.site import Site
+from passerby.live.site import Site
 
 DOOR = '[cameras.door]\nurl = "rtsp://127.0.0.1/door"\n'
 

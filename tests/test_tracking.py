@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from staging import FRAMES, RATE, SIZE, all_ids, figures, film, real_frames
 
 import passerby
-from passerby import boxes as oriented
 from passerby.detectors.search import Detections, map_back, suppress
+from passerby.geometry import boxes as oriented
 from passerby.scene.geometry import Geometry
 from passerby.scene.picture import Picture
 from passerby.scene.tiles import REACH, TileShape, covers

@@ -19,10 +19,9 @@ import pytest
 from broker import Broker, Subscriber, needs_mosquitto, wait_for
 from streams import PASSWORD, RtspServer, needs_mediamtx
 
-from passerby import OutputError, SceneError, Zones
-from passerby.analytics import Counter, read_tracks
-from passerby.fleet.site import Site
-from passerby.fleet.watch import watch
+from passerby import Counter, OutputError, SceneError, Zones, read_tracks
+from passerby.live.site import Site
+from passerby.live.supervisor import watch
 
 pytestmark = [
     needs_mediamtx,

@@ -1,14 +1,17 @@
 """Scripted results and small videos, for testing outputs without a tracker."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import av
 import numpy as np
 
-from passerby import boxes
-from passerby.outputs.base import PictureOutput, close_all
-from passerby.outputs.formats import open_outputs
+from passerby import Counter, Zones
+from passerby.files import close_all
+from passerby.geometry import boxes
+from passerby.jobs.outputs import open_outputs
 from passerby.people import People
+from passerby.pipeline import PictureSink
 from passerby.video import Frame
 
 
@@ -33,19 +36,24 @@ def described(size=(320, 240), *, live=False):
     return SimpleNamespace(size=size, live=live, rate=10.0, name="door.mp4")
 
 
-def feed(outputs, results, picture):
+def feed(outputs, results, picture, counter=None):
     for people in results:
+        people = replace(people, size=picture.shape[1::-1])
+        if counter:
+            counter.update(people)
         for output in outputs:
-            if isinstance(output, PictureOutput):
-                output.write(people, Frame.from_bgr(picture, people.frame, people.time))
+            if isinstance(output, PictureSink):
+                output.draw(people, Frame.from_bgr(picture, people.frame, people.time))
             else:
                 output.write(people)
 
 
-def write_all(paths, results, picture=None, *, live=False, complete=True, **options):
+def write_all(paths, results, picture=None, *, live=False, complete=True, zones=None, **options):
     picture = np.full((240, 320, 3), 90, np.uint8) if picture is None else picture
-    outputs = open_outputs(paths, described(picture.shape[1::-1], live=live), **options)
-    feed(outputs, results, picture)
+    counter = Counter(zones or Zones(), "auto")
+    outputs = open_outputs(paths, described(picture.shape[1::-1], live=live), counter, **options)
+    feed(outputs, results, picture, counter)
+    counter.finish()
     close_all(outputs, complete=complete)
 
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 import passerby
-from passerby import boxes
-from passerby.boxes import Array
 from passerby.detectors.search import Detections
-from passerby.ellipses import oriented
 from passerby.evaluation import Labels, compare, read_areas, read_labels
 from passerby.evaluation.clip import Clip
+from passerby.geometry import boxes
+from passerby.geometry.boxes import Array
+from passerby.geometry.ellipses import oriented
 from passerby.scene import Scene
 from passerby.scene.geometry import Geometry
 from passerby.scene.picture import Picture

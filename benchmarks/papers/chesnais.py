@@ -7,25 +7,25 @@ import numpy as np
 
 from papers.camera import Camera, as_labels, proposed_tiles, standing
 from papers.report import Report, draw_curves
-from passerby import boxes
-from passerby.boxes import HEIGHT, Array
 from passerby.detectors import detector_for
 from passerby.detectors.base import Detector
 from passerby.detectors.search import Detections, search
 from passerby.evaluation import Labels, measure
 from passerby.evaluation.clip import MATCH, Clip
 from passerby.evaluation.metrics import Curve
+from passerby.geometry import boxes
+from passerby.geometry.boxes import HEIGHT, Array
 from passerby.learning.empty_view import Subtraction
 from passerby.learning.footage import Footage, Shot
 from passerby.learning.oracle import Annotation, Oracle
 from passerby.scene import Scene
 from passerby.scene.picture import Picture
-from passerby.scene.regions import MOST_REGIONS, look_up
+from passerby.scene.regions import MAX_REGIONS, look_up
 from passerby.scene.tiles import REACH
 from passerby.tracking.foreground import fill_boxes
 from passerby.tracking.proposals import SearchPoints, places
 
-SHARED = MOST_REGIONS  # the scene-wide classifier comes after the regions' own
+SHARED = MAX_REGIONS  # the scene-wide classifier comes after the regions' own
 FOREGROUND_TILES, RANDOM_TILES = 3, 2  # per frame: the generic detector cannot afford the whole view
 JITTER = 0.25  # person-heights, so that a tile does not give away where its person is
 

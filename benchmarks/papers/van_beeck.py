@@ -11,23 +11,22 @@ import numpy as np
 import passerby
 from papers.camera import Camera, Sample, as_labels, proposed_tiles, standing, without_ids
 from papers.report import Report, draw_curves
-from passerby import boxes
-from passerby.boxes import CENTRE, HEIGHT, UP, Array
 from passerby.detectors.dpm import DpmDetector, cascade
 from passerby.detectors.search import Detections, map_back, search
 from passerby.evaluation import Labels, Score, compare, measure
-from passerby.evaluation.labels import labelled_people
+from passerby.formats.label_files import labelled_people
+from passerby.geometry import boxes
+from passerby.geometry.boxes import CENTRE, HEIGHT, TYPICAL_ASPECT, UP, Array
 from passerby.learning.fitting import balance
 from passerby.scene import Scene
-from passerby.scene.geometry import TYPICAL_ASPECT
 from passerby.scene.tiles import REACH, TileShape, to_bgr
 from passerby.tracking.proposals import SearchPoints, places
 
 BELOW = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.18), "ncols": 2, "frameon": False}
-MOST_TILES = 30
+MAX_TILES = 30
 HEIGHTS = 60, 80, 100, 110, 120, 130, 140, 160, 180, 200
 MARGINS = np.linspace(-2.4, 0.8, 33)
-ROTATIONS, SCALES_PER_OCTAVE, SMALLEST_PERSON = 36, 5, 25  # [VB] 4.3, and the model's own pyramid
+ROTATIONS, SCALES_PER_OCTAVE, MIN_PERSON_HEIGHT = 36, 5, 25  # [VB] 4.3, and the model's own pyramid
 
 
 def calibration(camera: Camera, report: Report) -> None:
@@ -75,7 +74,7 @@ def stages(camera: Camera, report: Report) -> None:
     """Figures 9 and 13, lost tracks, and speed."""
     scene, samples = camera.labelled_scene, camera.samples
     detector, points = _detector(camera), SearchPoints(scene.geometry)
-    tiles = [proposed_tiles(points, _on_grid(sample, points), MOST_TILES) for sample in samples]
+    tiles = [proposed_tiles(points, _on_grid(sample, points), MAX_TILES) for sample in samples]
     started = time.process_time()
     detected = [_search(detector, sample, own) for sample, own in zip(samples, tiles, strict=True)]
     tile_ms = 1000 * (time.process_time() - started) / sum(map(len, tiles))
@@ -166,7 +165,7 @@ def exhaustive(camera: Camera, report: Report) -> None:
     ways = {
         "All scales and rotations": lambda: _search_everything(camera, sample),
         "Proposals": lambda: _search(
-            detector, sample, proposed_tiles(points, _on_grid(sample, points), MOST_TILES)
+            detector, sample, proposed_tiles(points, _on_grid(sample, points), MAX_TILES)
         ),
     }
     rows = []
@@ -220,7 +219,7 @@ def _search_everything(camera: Camera, sample: Sample) -> Detections:
     """One tile that holds the whole frame, for each rotation and scale."""
     detector, size = DpmDetector(camera.dpm_model, person=112), np.array(camera.scene.size)
     found = []
-    scales = np.exp2(np.arange(np.log2(SMALLEST_PERSON), np.log2(size.min()), 1 / SCALES_PER_OCTAVE))
+    scales = np.exp2(np.arange(np.log2(MIN_PERSON_HEIGHT), np.log2(size.min()), 1 / SCALES_PER_OCTAVE))
     for angle, height in product(np.arange(ROTATIONS) * 2 * np.pi / ROTATIONS, scales):
         sine, cosine = np.sin(angle), np.cos(angle)
         tile = np.array([[*size / 2, TYPICAL_ASPECT * height, height, sine, -cosine]])

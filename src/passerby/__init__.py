@@ -15,23 +15,29 @@ from passerby.errors import (
 )
 
 if TYPE_CHECKING:
-    from passerby.analytics import Counter, Zones, count, read_tracks
+    from passerby.analytics import Counter, Zones
+    from passerby.formats.dataframes import to_pandas
+    from passerby.formats.track_files import read_tracks
     from passerby.learning import learn
-    from passerby.people import People, to_pandas
+    from passerby.people import People
+    from passerby.pipeline import count, track
     from passerby.scene import Scene
-    from passerby.tracking import Tracker, track
+    from passerby.tracking import Tracker
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())  # the library never prints
 
 # Loaded on first use, so that `passerby --help` does not wait for NumPy, OpenCV and FFmpeg.
 _HOMES = {
-    **dict.fromkeys(("Counter", "Zones", "count", "read_tracks"), "analytics"),
+    "Counter": "analytics",
     "People": "people",
     "Scene": "scene",
     "Tracker": "tracking",
+    "Zones": "analytics",
+    "count": "pipeline",
     "learn": "learning",
-    "to_pandas": "people",
-    "track": "tracking",
+    "read_tracks": "formats.track_files",
+    "to_pandas": "formats.dataframes",
+    "track": "pipeline",
 }
 
 __all__ = [
@@ -53,6 +59,10 @@ __all__ = [
     "to_pandas",
     "track",
 ]
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> Any:

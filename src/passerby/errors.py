@@ -1,6 +1,8 @@
 """The errors Passerby raises. Each message names the cause and can be shown to a user as it is."""
 
+from importlib import import_module
 from importlib.util import find_spec
+from types import ModuleType
 
 
 class PasserbyError(Exception):
@@ -38,3 +40,9 @@ def require_extra(extra: str, *modules: str) -> None:
             f"This needs the '{extra}' extra ({', '.join(missing)} not found). "
             f'In the Passerby folder, run: pip install ".[{extra}]"'
         )
+
+
+def optional_library(library: str) -> ModuleType:
+    if find_spec(library) is None:
+        raise MissingExtraError(f"This needs {library}. Run: pip install {library}")
+    return import_module(library)

@@ -8,13 +8,13 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import BinaryIO
+from typing import BinaryIO, Protocol
 
 from passerby.errors import OutputError
 
 PathName = str | os.PathLike[str]
 
-LEAST_FREE_BYTES = 1 << 20  # with less, even a scene or a minute of tracks would not fit
+MIN_FREE_BYTES = 1 << 20  # with less, even a scene or a minute of tracks would not fit
 
 
 def partial_path(path: PathName) -> Path:
@@ -141,6 +141,22 @@ def write_whole(path: PathName, content: str | bytes) -> None:
         file.write(content.encode(errors="replace") if isinstance(content, str) else content)
 
 
+class Closable(Protocol):
+    def close(self, *, complete: bool) -> None: ...
+
+
+def close_all(outputs: Iterable[Closable], *, complete: bool) -> None:
+    """Closes every output, even if one of them fails, and then raises the first failure."""
+    failures = []
+    for output in outputs:
+        try:
+            output.close(complete=complete)
+        except OutputError as error:
+            failures.append(error)
+    if failures:
+        raise failures[0]
+
+
 def _identity(path: PathName) -> tuple[int, int] | None:
     try:
         status = Path(path).stat()
@@ -164,5 +180,5 @@ def _check_writable(path: PathName, target: Path) -> None:
     with TemporaryFile(dir=target.parent, buffering=0) as probe:
         probe.write(b"\n")
     usage = shutil.disk_usage(target.parent)
-    if usage.free < LEAST_FREE_BYTES < usage.total:  # mounted buckets report a total of 0
+    if usage.free < MIN_FREE_BYTES < usage.total:  # mounted buckets report a total of 0
         raise OutputError(f"Cannot write {path}: the disk is full.")

@@ -1,23 +1,17 @@
-"""The result type, and its conversions for other libraries."""
+"""The result type, which passes between all the stages."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from importlib import import_module
-from importlib.util import find_spec
-from types import ModuleType
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from passerby.boxes import Array
-from passerby.errors import MissingExtraError
+from passerby.errors import optional_library
+from passerby.geometry.boxes import Array
 
 if TYPE_CHECKING:
-    import pandas
     import supervision
 
-JSON_LINES_VERSION = 1
 FRAME_COLUMNS = ("frame", "time", "clock", "gap")
 _CORNER_COLUMNS = ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4")
 PERSON_COLUMNS = ("id", "left", "top", "right", "bottom", *_CORNER_COLUMNS, "feet_x", "feet_y", "score")
@@ -37,6 +31,7 @@ class People:
         scores: (n,) confidence from 0 to 1.
         clock: The time of day, when known.
         gap: Seconds of video lost just before this frame.
+        size: The picture's width and height. None for saved tracks that do not say.
     """
 
     frame: int
@@ -48,6 +43,7 @@ class People:
     scores: Array
     clock: datetime | None = None
     gap: float = 0.0
+    size: tuple[int, int] | None = None
 
     def __post_init__(self) -> None:
         for array in (self.ids, self.xyxy, self.corners, self.feet, self.scores):
@@ -65,7 +61,7 @@ class People:
 
     def to_supervision(self) -> "supervision.Detections":
         """Needs `supervision`. The oriented boxes are under `data["xyxyxyxy"]`, and the feet under "feet"."""
-        return _optional("supervision").Detections(
+        return optional_library("supervision").Detections(
             xyxy=self.xyxy.astype(np.float32),
             confidence=self.scores.astype(np.float32),
             class_id=np.zeros(len(self), int),
@@ -76,25 +72,3 @@ class People:
                 "class_name": np.full(len(self), "person"),
             },
         )
-
-
-def to_pandas(tracks: Iterable[People]) -> "pandas.DataFrame":
-    """Needs `pandas`. One row per person and frame, with the columns of the CSV output; `clock` is in UTC."""
-    pandas = _optional("pandas")
-    moments, counts, values = [], [], bytearray()
-    for people in filter(len, tracks):
-        moments.append((people.frame, people.time, people.clock, people.gap))
-        counts.append(len(people))
-        values += people.columns().data
-    when = pandas.DataFrame(moments, columns=FRAME_COLUMNS).astype(
-        {"frame": int, "time": float, "gap": float}
-    )
-    when["clock"] = pandas.to_datetime(when["clock"], utc=True)
-    who = pandas.DataFrame(np.frombuffer(values).reshape(-1, len(PERSON_COLUMNS)), columns=PERSON_COLUMNS)
-    return when.loc[when.index.repeat(counts)].reset_index(drop=True).join(who.astype({"id": int}))
-
-
-def _optional(library: str) -> ModuleType:
-    if find_spec(library) is None:
-        raise MissingExtraError(f"This needs {library}. Run: pip install {library}")
-    return import_module(library)

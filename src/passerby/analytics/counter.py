@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from passerby.analytics.outline import Outline
+from passerby.analytics.intervals import Intervals
 from passerby.analytics.records import Record, Sighting, to_record
 from passerby.analytics.summary import Summary, summarise
-from passerby.analytics.timeline import Timeline
 from passerby.analytics.zones import Zones
+from passerby.geometry.outline import Outline
 from passerby.people import People
 
 MARGIN = 0.1  # person-heights that feet must be past a line, or out of a zone; more than they jitter
@@ -62,6 +62,11 @@ class Counter:
         zones: What to count.
         every: Also count per interval: seconds, "15min", "1h" and so on, or "auto" for 100 at most.
         totals: An earlier `totals()`, to carry on from. Names that are gone are passed over.
+
+    Attributes:
+        zones: The shapes, fitted to the picture once a frame has told its size.
+        size: That size.
+        events: What the latest `update` or `finish` returned.
     """
 
     def __init__(
@@ -69,7 +74,7 @@ class Counter:
     ) -> None:
         self._drawn = zones
         self._place(zones)
-        self._timeline = Timeline(every)
+        self._intervals = Intervals(every)
         lines, visits = ((totals or {}).get(kind, {}) for kind in ("lines", "zones"))
         self._crossings = {
             name: {way: int(lines.get(name, {}).get(way, 0)) for way in ("in", "out")} for name in zones.lines
@@ -80,10 +85,10 @@ class Counter:
             name: collections.Counter() for name in zones.zones
         }
         self._walkers: dict[int, _Walker] = {}
-        self._events: list[Event] = []
+        self.events: list[Event] = []
         self._latest = Record(0, 0.0, [])
         self._running = False
-        self._size: tuple[int, int] | None = None
+        self.size: tuple[int, int] | None = None
         self._frame_length = 0.0
         self._next_sweep = -math.inf
 
@@ -94,18 +99,18 @@ class Counter:
         """
         record = to_record(people) if isinstance(people, People) else people
         time, latest = record.time, self._latest
-        self._events = self.finish() if time < latest.time or record.frame < latest.frame else []
-        if record.size and record.size != self._size:
-            self._events = self._events + self.finish()
-            self._size = record.size
+        self.events = self.finish() if time < latest.time or record.frame < latest.frame else []
+        if record.size and record.size != self.size:
+            self.events = self.events + self.finish()
+            self.size = record.size
             self._place(self._drawn.fitted(record.size))
         if self._running:
             self._frame_length = max(time - latest.time - record.gap, 0.0)
             if time >= self._next_sweep or record.gap:
                 self._sweep(record)
-        elif not self._timeline.intervals:
-            self._timeline.begin(record.clock, time - record.gap)
-        tally = self._timeline.advance(record.clock, self._frame_length, record.gap)
+        elif not self._intervals.all:
+            self._intervals.begin(record.clock, time - record.gap)
+        tally = self._intervals.advance(record.clock, self._frame_length, record.gap)
         self._latest, self._running = record, True
 
         walkers, in_view = self._walkers, 0
@@ -130,17 +135,17 @@ class Counter:
         for name, visitors in self._visitors.items():
             if visitors:
                 tally.zones[name].see([each.seen for each in visitors].count(time), weight)
-        return self._events
+        return self.events
 
     def finish(self) -> list[Event]:
         """Ends the run, and with it every visit. Another run may follow."""
-        self._events = []
+        self.events = []
         for name, visitors in self._visitors.items():
             for walker in list(visitors):
                 self._leave(name, walker, walker.seen, self._latest)
         self._walkers.clear()
         self._running, self._next_sweep = False, -math.inf
-        return self._events
+        return self.events
 
     @property
     def occupancy(self) -> dict[str, int]:
@@ -164,7 +169,7 @@ class Counter:
 
     def summary(self) -> Summary:
         """Everything counted so far, as in `counts.json`. Dwell times are of the visits that have ended."""
-        return summarise(self._timeline, self.totals(), self._dwells)
+        return summarise(self._intervals, self.totals(), self._dwells)
 
     def _place(self, zones: Zones) -> None:
         self.zones = zones
@@ -185,7 +190,7 @@ class Counter:
             return
         if not walker.known:
             walker.known = True
-            self._timeline.tally.view.visits += 1
+            self._intervals.tally.view.visits += 1
         lines = len(self._lines)
         for number in range(len(dues) - 1):
             if walked >= dues[number]:
@@ -209,8 +214,8 @@ class Counter:
             if past > 0:
                 way: Literal["in", "out"] = "in" if side > 0 else "out"
                 self._crossings[name][way] += 1
-                self._timeline.tally.crossings[name, way] += 1
-                self._events.append(
+                self._intervals.tally.crossings[name, way] += 1
+                self.events.append(
                     Event("cross", name, walker.id, self._latest.time, self._latest.clock, way)
                 )
         walker.crossed[number] = 0
@@ -224,8 +229,8 @@ class Counter:
             if walker not in visitors:
                 visitors[walker] = self._latest.time
                 self._visits[name] += 1
-                self._timeline.tally.zones[name].visits += 1
-                self._events.append(Event("enter", name, walker.id, self._latest.time, self._latest.clock))
+                self._intervals.tally.zones[name].visits += 1
+                self.events.append(Event("enter", name, walker.id, self._latest.time, self._latest.clock))
         elif walker in visitors:
             if distance < MARGIN * sighting.height:
                 return 0.0
@@ -234,9 +239,9 @@ class Counter:
 
     def _leave(self, name: str, walker: _Walker, until: float, record: Record) -> None:
         dwell = until - self._visitors[name].pop(walker)
-        self._timeline.tally.zones[name].end_visit(dwell)
+        self._intervals.tally.zones[name].end_visit(dwell)
         self._dwells[name][float(f"{dwell:.3g}")] += 1  # rounded, so that there are only so many values
-        self._events.append(Event("leave", name, walker.id, record.time, record.clock, dwell=round(dwell, 3)))
+        self.events.append(Event("leave", name, walker.id, record.time, record.clock, dwell=round(dwell, 3)))
 
     def _sweep(self, record: Record) -> None:
         """Ends the visits of those who are gone. However slow the frames, nobody in the last one is."""

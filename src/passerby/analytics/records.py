@@ -48,10 +48,10 @@ class Record(Struct, gc=False):
 def to_record(people: People) -> Record:
     columns = (people.ids, people.xyxy, people.corners, people.feet, people.scores)
     sightings = list(map(Sighting, *(column.tolist() for column in columns)))
-    return Record(people.frame, people.time, sightings, people.clock, people.gap)
+    return Record(people.frame, people.time, sightings, people.clock, people.gap, people.size)
 
 
-def to_people(record: Record) -> People:
+def to_people(record: Record, size: tuple[int, int] | None) -> People:
     seen = record.people
     return People(
         frame=record.frame,
@@ -63,4 +63,5 @@ def to_people(record: Record) -> People:
         scores=np.array([each.score for each in seen]),
         clock=record.clock,
         gap=record.gap,
+        size=size,
     )

@@ -1,49 +1,42 @@
-"""Counts as plain data, and as the text of `counts.json` and `counts.csv`."""
+"""Counts as plain data: what `counts.json` holds."""
 
-import csv
-import io
-import json
 from bisect import bisect_right
 from collections.abc import Mapping
 from itertools import accumulate
 from typing import Any
 
+from passerby.analytics.intervals import Intervals
 from passerby.analytics.tally import Presence, Tally
-from passerby.analytics.timeline import Timeline
 
 Summary = dict[str, Any]
 
 VERSION = 1
 DWELL_LIMITS = (2, 5, 10, 30, 60, 120, 300, 600, 1800)  # seconds; the last bin has no limit
-_CSV_COLUMNS = (
-    *("period", "start", "end", "seconds", "missing", "kind", "name", "in", "out", "visits"),
-    *("mean_occupancy", "peak_occupancy", "mean_dwell", "median_dwell", "max_dwell"),
-)
 
 
-def summarise(timeline: Timeline, totals: Summary, dwells: Mapping[str, Mapping[float, int]]) -> Summary:
+def summarise(intervals: Intervals, totals: Summary, dwells: Mapping[str, Mapping[float, int]]) -> Summary:
     whole = Tally()
-    for interval in timeline.intervals:
+    for interval in intervals.all:
         whole.add(interval.tally)
     summary: Summary = {
         "version": VERSION,
-        "start": timeline.label(*timeline.first),
-        "end": timeline.label(*timeline.last),
+        "start": intervals.label(*intervals.first),
+        "end": intervals.label(*intervals.last),
         **_figures(whole, totals),
         "lines": totals["lines"],
     }
     for name, zone in summary["zones"].items():
         zone["visits"] = totals["zones"][name]["visits"]
         zone |= _spread_of(dwells[name])
-    if timeline.every is not None:
-        summary["every"] = timeline.every
+    if intervals.every is not None:
+        summary["every"] = intervals.every
         summary["intervals"] = [
             {
-                "start": timeline.label(each.start, each.start_offset),
-                "end": timeline.label(each.end, each.end_offset),
+                "start": intervals.label(each.start, each.start_offset),
+                "end": intervals.label(each.end, each.end_offset),
                 **_figures(each.tally, totals, blank=each.tally.seconds < 1e-3 and not each.tally.weight),
             }
-            for each in timeline.intervals
+            for each in intervals.all
         ]
     return summary
 
@@ -60,26 +53,6 @@ def without_times(summary: Summary) -> Summary:
 
 def without_intervals(summary: Summary) -> Summary:
     return {key: value for key, value in summary.items() if key not in ("every", "intervals")}
-
-
-def counts_json(summary: Summary) -> str:
-    return json.dumps(summary, indent=2, ensure_ascii=False) + "\n"
-
-
-def counts_csv(summary: Summary) -> str:
-    """One row for the view, each line and each zone: for each interval, and then for the total."""
-    text = io.StringIO()
-    writer = csv.DictWriter(text, _CSV_COLUMNS, extrasaction="ignore", lineterminator="\n")
-    writer.writeheader()
-    for period in (*summary.get("intervals", ()), summary):
-        common = {**period, "period": "total" if period is summary else "interval"}
-        writer.writerow({**common, "kind": "view", **period["view"]})
-        for kind in ("line", "zone"):
-            for name, figures in period[f"{kind}s"].items():
-                # A spreadsheet would run a name that starts like a formula.
-                safe = f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
-                writer.writerow({**common, "kind": kind, "name": safe, **figures})
-    return text.getvalue()
 
 
 def _figures(tally: Tally, names: Summary, *, blank: bool = False) -> Summary:

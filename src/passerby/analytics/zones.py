@@ -3,24 +3,23 @@
 import json
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from passerby.boxes import Array
 from passerby.errors import InputError
-from passerby.settings_files import load_toml
+from passerby.geometry.outline import Points
+from passerby.geometry.polygons import Polygons
+from passerby.settings import load_toml
 
 log = logging.getLogger(__name__)
 
-Points = Sequence[tuple[float, float]]
-
 KINDS = ("lines", "zones", "ignore")
-MOST_SHAPES = 200
-MOST_POINTS = 1000
+MAX_SHAPES = 200
+MAX_POINTS = 1000
 FARTHEST = 1e6  # pixels; shapes may reach outside the picture, as feet do
 
 
@@ -45,8 +44,8 @@ class Zones:
             if not _is_point(self.size) or min(self.size) < 2:
                 raise InputError("size must be the picture's [width, height] in pixels.")
             object.__setattr__(self, "size", tuple(self.size))
-        if len(self.lines) + len(self.zones) + len(self.ignore) > MOST_SHAPES:
-            raise InputError(f"there are more than {MOST_SHAPES} lines, zones and ignored areas.")
+        if len(self.lines) + len(self.zones) + len(self.ignore) > MAX_SHAPES:
+            raise InputError(f"there are more than {MAX_SHAPES} lines, zones and ignored areas.")
         for kind in KINDS:
             shapes = {name: _checked(kind, name, points) for name, points in getattr(self, kind).items()}
             object.__setattr__(self, kind, shapes)
@@ -71,9 +70,9 @@ class Zones:
         zones.warn_if_outside(size)
         return zones
 
-    def ignored(self) -> list[Array]:
+    def ignored(self) -> Polygons:
         """The ignored areas as `Tracker` takes them."""
-        return [np.array(points) for points in self.ignore.values()]
+        return Polygons(self.ignore.values(), self.size)
 
     def warn_if_outside(self, size: tuple[int, int]) -> None:
         """Points out shapes that were probably drawn on a larger picture than the video's."""
@@ -104,8 +103,8 @@ def _checked(kind: str, name: str, points: Any) -> Points:
     key = f"{_key(kind, name)}.points"
     if not name.strip() or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
         raise InputError(f"{_key(kind, name)} needs a name that is not blank and has no control characters.")
-    if not isinstance(points, list | tuple | np.ndarray) or len(points) > MOST_POINTS:
-        raise InputError(f"{key} must be a list of up to {MOST_POINTS} points, as in [[10, 20], [30, 40]].")
+    if not isinstance(points, list | tuple | np.ndarray) or len(points) > MAX_POINTS:
+        raise InputError(f"{key} must be a list of up to {MAX_POINTS} points, as in [[10, 20], [30, 40]].")
     path: list[tuple[float, float]] = []
     for number, point in enumerate(points, 1):
         if not _is_point(point):

@@ -9,7 +9,7 @@ import typer
 
 from passerby.cli.console import Progress, duration, say
 from passerby.cli.options import DpmModel, Fps, Interval, TrackingDetector
-from passerby.defaults import DEFAULT_INTERVAL
+from passerby.settings import DEFAULT_INTERVAL
 
 
 def batch(
@@ -36,13 +36,13 @@ def batch(
 ) -> None:
     """Track many recordings at once. A second run does only what is missing or has changed."""
     from passerby.analytics import Zones
-    from passerby.fleet import batch as fleet
+    from passerby.batch import runner
 
     # It logs a lost scheduler as a page of tracebacks, ahead of our one line.
     logging.getLogger("distributed.client").disabled = True
     started = monotonic()
     with Progress() as progress:
-        summary = fleet.batch(
+        summary = runner.batch(
             sources,
             scene,
             out_dir,

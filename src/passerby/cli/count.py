@@ -39,10 +39,11 @@ def count(
     ] = None,
 ) -> None:
     """Count crossings, visits and dwell times in saved tracks."""
-    from passerby import analytics
-    from passerby.analytics.counting import replay
+    from passerby import analytics, pipeline
     from passerby.analytics.summary import without_intervals
     from passerby.files import check_outputs, check_suffix, write_whole
+    from passerby.formats.counts import counts_csv, counts_json
+    from passerby.formats.track_files import read_runs
     from passerby.scene import Scene
 
     outputs = {path: check_suffix(path, (".json", ".csv", ".html")) for path in out or ()}
@@ -52,18 +53,17 @@ def count(
     texts = {}
     with Progress() as progress:
         if ".html" in outputs.values():
-            from passerby.outputs.pages import Report
+            from passerby.reports.counts import Report
 
-            report = Report(
-                shapes, camera, title=Path(tracks.resolve().name.removesuffix(".partial")).stem, every=every
-            )
-            replay(tracks, report, fps, camera, progress)
-            texts[".html"], summary = report.html(), report.counter.summary()
+            counter = analytics.Counter(shapes, every or "auto")
+            report = Report(counter, camera, title=Path(tracks.resolve().name.removesuffix(".partial")).stem)
+            pipeline.replay(read_runs(tracks, fps, camera, progress), counter, report.write)
+            texts[".html"], summary = report.html(), counter.summary()
             summary = summary if every else without_intervals(summary)
         else:
-            summary = analytics.count(tracks, shapes, every=every, fps=fps, scene=camera, progress=progress)
+            summary = pipeline.count(tracks, shapes, every=every, fps=fps, scene=camera, progress=progress)
     for path, suffix in outputs.items():
-        as_text = analytics.counts_json if suffix == ".json" else analytics.counts_csv
+        as_text = counts_json if suffix == ".json" else counts_csv
         write_whole(path, texts.get(suffix) or as_text(summary))
     print_counts(without_intervals(summary) if outputs else summary)
     for path in outputs:

@@ -75,7 +75,7 @@ def evaluate(
     print_table(heads, [[*row] for row in rows])
     for path, suffix in outputs.items():
         if suffix == ".html":
-            from passerby.evaluation.page import page
+            from passerby.reports.evaluation import page
 
             write_whole(path, page(measured, videos))
         else:

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from passerby.cli.console import Progress, say
-from passerby.cli.options import DetectorName, DpmModel, Effort, Fps
-from passerby.defaults import DEFAULT_TEACHER
+from passerby.cli.options import DpmModel, Effort, Fps
+from passerby.settings import DEFAULT_TEACHER, DetectorName
 
 Samples = Annotated[
     list[str],

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
+
+from passerby.settings import DetectorName
 
 
 def positive(value: float | None) -> float | None:
@@ -29,7 +31,6 @@ def from_zero_to(most: float) -> Callable[[float | None], float | None]:
 
 not_negative = from_zero_to(math.inf)
 
-DetectorName = Literal["learned", "generic", "dpm"]
 
 Fps = Annotated[
     float | None,

@@ -19,7 +19,7 @@ def show(
     """See what was learned about a camera, and draw lines and zones on it."""
     from passerby.analytics import Zones
     from passerby.files import check_outputs, check_suffix, unused_paths, write_whole
-    from passerby.outputs.pages import scene_page
+    from passerby.reports.scene import scene_page
     from passerby.scene import Scene
 
     page = out or unused_paths(scene.stem, ".html")[0]

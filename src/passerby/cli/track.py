@@ -9,15 +9,14 @@ from passerby.cli.console import Progress, duration, say
 from passerby.cli.learn import learn_and_save
 from passerby.cli.options import DpmModel, Effort, Fps, Interval, TrackingDetector, from_zero_to
 from passerby.cli.signals import Stop, stopping
-from passerby.defaults import DEFAULT_INTERVAL
-from passerby.file_names import ANNOTATED_ENDING
+from passerby.settings import DEFAULT_INTERVAL
 
 if TYPE_CHECKING:
-    from passerby.outputs.running import Summary
+    from passerby.analytics import Summary
     from passerby.people import People
     from passerby.video import Video
 
-Timeline = Annotated[
+Sources = Annotated[
     list[str],
     typer.Argument(
         metavar="SOURCE",
@@ -27,7 +26,7 @@ Timeline = Annotated[
 
 
 def track(
-    sources: Timeline,
+    sources: Sources,
     scene: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="The camera's scene. Without it, one is learned first, and saved."),
@@ -68,20 +67,19 @@ def track(
     effort: Effort = 1.0,
 ) -> None:
     """Find and follow the people in a video."""
-    from passerby.outputs.formats import open_outputs
-    from passerby.outputs.running import run
+    from passerby.analytics import Zones
+    from passerby.analytics.summary import without_intervals
+    from passerby.cli.count import print_counts
+    from passerby.formats.appending import Continuation
+    from passerby.formats.text import TextWriter
+    from passerby.jobs.outputs import open_outputs
+    from passerby.pipeline import Pipeline
     from passerby.scene import Scene
-    from passerby.tracking import Tracker
     from passerby.video import Video, is_live
 
     live = is_live(sources[0])
     paths, scene_path = _plan(sources, out or [], scene, [zones, dpm_model])
-    areas = counts = screen = None
-    if zones:
-        from passerby.analytics import Zones
-        from passerby.outputs.totals import CountsOutput
-
-        areas = Zones.load(zones)
+    shapes, screen = Zones.load(zones) if zones else None, None
     if blur and not (preview or any(path.suffix.lower() == ".mp4" for path in paths)):
         say("warning: --blur does nothing without an .mp4 output or --preview.")
     if not scene:
@@ -92,24 +90,29 @@ def track(
     camera = Scene.load(scene_path)
 
     with Video(sources, fps=fps, start=start) as video:
-        if areas:
-            counts = CountsOutput(areas := areas.fitted(video.size))
-        ignore = areas.ignored() if areas else ()
-        tracker = Tracker(camera, detector=detector, dpm_model=dpm_model, ignore=ignore, interval=interval)
+        pipeline = Pipeline(
+            camera,
+            shapes,
+            every="auto",
+            hindsight=hindsight,
+            detector=detector,
+            dpm_model=dpm_model,
+            interval=interval,
+        )
         if preview:
-            from passerby.outputs.preview import Preview
+            from passerby.render.preview import Preview
 
             screen = Preview(paced=not live)
             say(f"Preview: {screen.url}")
         with stopping(video.close) as stop:
-            outputs = open_outputs(paths, video, scene=camera, zones=areas, blur=blur, preview=screen)
-            outputs += [_ShowProgress(video, stop), *([counts] if counts else [])]
-            summary = run(video, tracker, outputs, hindsight=hindsight, stop=stop)
-            _report(summary, video, paths, stopped=stop.is_set() and not live)
-    if counts and summary.frames:
-        from passerby.cli.count import print_counts
-
-        print_counts(counts.counter.summary())
+            sinks = open_outputs(paths, video, pipeline.counter, scene=camera, blur=blur, preview=screen)
+            endings = [sink.ending for sink in sinks if isinstance(sink, TextWriter) and sink.ending]
+            renumber = Continuation(endings) if endings else None
+            pipeline.run(video, [*sinks, _ShowProgress(video, stop)], renumber=renumber, stop=stop)
+            summary = without_intervals(pipeline.counter.summary())
+            _report(pipeline.frames, summary, video, paths, stopped=stop.is_set() and not live)
+    if zones and pipeline.frames:
+        print_counts(summary)
     if stop.is_set() and not live:  # for live video, a signal is the usual way to end
         raise typer.Exit(128 + stop.number)
 
@@ -119,9 +122,10 @@ def _plan(
 ) -> tuple[list[Path], Path]:
     """The outputs and the scene file, with defaults filled in, once it is sure that they can be written."""
     from passerby.files import check_outputs, check_suffix
-    from passerby.outputs.formats import SUFFIXES
-    from passerby.outputs.names import default_paths, live_path
+    from passerby.jobs.names import default_paths, live_path
+    from passerby.jobs.outputs import SUFFIXES
     from passerby.video import is_live
+    from passerby.video.filenames import ANNOTATED_ENDING
 
     inputs = [*sources, scene, *other_inputs]
     for path in out:
@@ -147,13 +151,13 @@ class _ShowProgress:
         self._progress.close(complete=complete and not self._stop.is_set())
 
 
-def _report(summary: "Summary", video: "Video", paths: list[Path], *, stopped: bool) -> None:
-    if not summary.frames:
+def _report(frames: int, summary: "Summary", video: "Video", paths: list[Path], *, stopped: bool) -> None:
+    if not frames:
         say("Stopped before the first frame. Nothing was written.")
         return
     dropped = f" {video.dropped:,} frames were dropped to keep up." if video.dropped else ""
     say(
-        f"{'Stopped early, after' if stopped else 'Done:'} {summary.frames:,} frames "
-        f"({duration(summary.seconds)}) with {summary.tracks:,} tracks.{dropped} "
+        f"{'Stopped early, after' if stopped else 'Done:'} {frames:,} frames "
+        f"({duration(summary['seconds'])}) with {summary['view']['visits']:,} tracks.{dropped} "
         f"Wrote {', '.join(map(str, paths))}."
     )

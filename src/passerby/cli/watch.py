@@ -16,12 +16,12 @@ from passerby.cli.signals import stopping
 if TYPE_CHECKING:
     from rich.table import Table
 
-    from passerby.fleet.camera import Status
+    from passerby.live.camera import Status
 
 Statuses = Mapping[str, "Status"]
 
 _REDRAW_SECONDS = 1.0
-_FIRST_LOG_SECONDS, _LONGEST_LOG_SECONDS = 5.0, 3600.0
+_FIRST_LOG_SECONDS, _MAX_LOG_SECONDS = 5.0, 3600.0
 _COLOURS = {"running": "green", "failed": "red", "hung": "red"}
 
 
@@ -29,13 +29,13 @@ def watch(
     cameras: Annotated[Path, typer.Argument(metavar="cameras.toml", help="The site's cameras and settings.")],
 ) -> None:
     """Track and count a site's live cameras until stopped, into daily files and MQTT."""
-    from passerby.fleet import watch as fleet
-    from passerby.fleet.site import Site
+    from passerby.live import supervisor
+    from passerby.live.site import Site
 
     site = Site.load(cameras)
     logging.getLogger("passerby").setLevel(logging.INFO)
     with stopping() as stop, _on_terminal() if sys.stderr.isatty() else _in_log() as show:
-        fleet.watch(site, stop, show)
+        supervisor.watch(site, stop, show)
 
 
 @contextmanager
@@ -67,7 +67,7 @@ def _in_log() -> Iterator[Callable[[Statuses], None]]:
     def show(statuses: Statuses) -> None:
         nonlocal due, pause
         if monotonic() >= due:
-            pause = min(2 * pause, _LONGEST_LOG_SECONDS)
+            pause = min(2 * pause, _MAX_LOG_SECONDS)
             due = monotonic() + pause
             for name, status in statuses.items():
                 figures = ", {} fps, lag {}, {} people, {} dropped".format(*_figures(status))

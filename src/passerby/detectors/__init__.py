@@ -2,10 +2,10 @@
 
 from os import PathLike
 
-from passerby.defaults import DEFAULT_TEACHER
 from passerby.detectors.base import Detector
 from passerby.errors import InputError, SceneError
 from passerby.scene import Scene
+from passerby.settings import DEFAULT_TEACHER
 
 
 def pretrained_detector(

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from passerby.boxes import Array
+from passerby.geometry.boxes import Array
 from passerby.scene.tiles import TileShape
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from passerby.boxes import Array
 from passerby.errors import LearningError, require_extra
+from passerby.geometry.boxes import Array
 from passerby.scene.tiles import TileShape, to_bgr
 
 require_extra("learn", "torch", "transformers", "timm")

@@ -7,10 +7,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from passerby.boxes import Array
 from passerby.errors import SceneError
-from passerby.scene.geometry import TYPICAL_ASPECT
-from passerby.scene.regions import MOST_REGIONS
+from passerby.geometry.boxes import TYPICAL_ASPECT, Array
+from passerby.scene.regions import MAX_REGIONS
 from passerby.scene.tiles import TileShape
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
@@ -19,7 +18,7 @@ import onnxruntime
 
 STRIDE = 4  # tile pixels per output cell
 BOX_CHANNELS = 4  # x and y offset in cells, log width and log height; heat maps follow
-HEAT_CHANNELS = MOST_REGIONS + 1  # the classifier of each region, and then the shared one
+HEAT_CHANNELS = MAX_REGIONS + 1  # the classifier of each region, and then the shared one
 SIZE_UNIT = 0.25  # of the two logarithms, which gives them about the range of the offsets
 WEAKEST = 0.15
 BATCH = 16  # larger batches fall out of the processor's cache

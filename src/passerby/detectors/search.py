@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from passerby import boxes as oriented
-from passerby.boxes import CENTRE, HEIGHT, NO_BOXES, SIZE, UP, Array
 from passerby.detectors.base import Detector
+from passerby.geometry import boxes as oriented
+from passerby.geometry.boxes import CENTRE, HEIGHT, NO_BOXES, SIZE, UP, Array
 from passerby.scene.picture import Picture
 from passerby.scene.tiles import REACH, TileShape, tile_transforms
 
@@ -14,7 +14,7 @@ SAME_PERSON_IOU = 0.5
 PART_SHARE = 0.8  # a box this far inside a stronger one of another size shows a part of the same person
 PART_HEIGHT_RATIO = 0.72
 WHOLE_SCORE = 0.6  # from which a box hides its parts even if they score higher
-MOST_OFF_CENTRE = REACH * 1.25
+MAX_OFF_CENTRE = REACH * 1.25
 
 
 class Detections(NamedTuple):
@@ -39,7 +39,7 @@ def search(
     shape = detector.shape
     rows = detector.detect(warp(detector, picture, background, tiles), regions)
     off_centre = np.abs(rows[:, 1:3] - (shape.width / 2, shape.height / 2)).max(1) / shape.person
-    rows, off_centre = rows[off_centre < MOST_OFF_CENTRE], off_centre[off_centre < MOST_OFF_CENTRE]
+    rows, off_centre = rows[off_centre < MAX_OFF_CENTRE], off_centre[off_centre < MAX_OFF_CENTRE]
     # A detector is at its best on the person that the tile was cut for.
     misfit = off_centre**2 + np.log(rows[:, 4] / shape.person) ** 2
     return suppress(map_back(rows, tiles, shape), rows[:, 5] * np.exp(-2 * misfit))

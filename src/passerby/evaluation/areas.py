@@ -4,8 +4,8 @@ import json
 from os import PathLike
 from pathlib import Path
 
-from passerby.boxes import Array
 from passerby.errors import InputError
+from passerby.geometry.boxes import Array
 
 
 def read_areas(path: str | PathLike[str], size: tuple[int, int] | None = None) -> list[Array]:
@@ -29,7 +29,7 @@ def read_areas(path: str | PathLike[str], size: tuple[int, int] | None = None) -
 
 def picture_size(box_files: tuple[Path, Path], video: Path | None) -> tuple[int, int] | None:
     """That of a clip, if its results, labels or video tell. Of the box formats, only `.jsonl` does."""
-    from passerby.analytics.saved import read_records
+    from passerby.formats.track_files import read_records
 
     for path in box_files:
         first = next(read_records(path, None, None), None) if path.suffix.lower() == ".jsonl" else None

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from passerby.boxes import Array
-from passerby.evaluation.labels import Labels
 from passerby.evaluation.matching import Pairs, best_in_each_frame, overlapping
-from passerby.polygons import inside
+from passerby.formats.labels import Labels
+from passerby.geometry.boxes import Array
+from passerby.geometry.polygons import inside
 
 MATCH = 0.5 - 1e-12  # the IoU at which a box finds a label; exactly a half must not be lost to rounding
 MATCH_IGNORED = 0.3  # ignored labels are often partly hidden or cut off, and so are boxed loosely

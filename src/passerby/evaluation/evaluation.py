@@ -9,21 +9,22 @@ from pathlib import Path
 
 import numpy as np
 
-from passerby.boxes import Array
 from passerby.errors import InputError
 from passerby.evaluation.areas import picture_size, read_areas
 from passerby.evaluation.clip import Clip, compare
-from passerby.evaluation.labels import Labels, read_labels
 from passerby.evaluation.metrics import Curve, Score, measure
 from passerby.evaluation.pairing import pair_files
+from passerby.formats.label_files import read_labels
+from passerby.formats.labels import Labels
+from passerby.geometry.boxes import Array
 
 log = logging.getLogger(__name__)
 
 VERSION = 1
 CURVE_POINTS = 200
 COLUMNS = ("HOTA", "MOTA", "IDF1", "precision", "recall", "AP", "best_F", "lost")
-_FEWEST_TO_SHOW_A_STEP = 10  # labelled frames
-_MOST_UNLABELLED = 0.25  # a larger share of the results outside the labelled frames suggests a mistake
+_MIN_FRAMES_FOR_A_STEP = 10  # labelled frames
+_MAX_UNLABELLED = 0.25  # a larger share of the results outside the labelled frames suggests a mistake
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +130,7 @@ def _read(path: Path, frames: range | None, by_class: bool) -> Labels:
 def _in_labelled_steps(found: Labels, labels: Labels, path: Path) -> Labels:
     """Nobody is in view on every nth frame only: such labels were made with a frame step, as CVAT offers."""
     frames = np.unique(labels.frames)
-    if len(frames) < _FEWEST_TO_SHOW_A_STEP or (step := np.gcd.reduce(np.diff(frames))) == 1:
+    if len(frames) < _MIN_FRAMES_FOR_A_STEP or (step := np.gcd.reduce(np.diff(frames))) == 1:
         return found
     log.warning("%s labels one frame in %d, so only those frames are scored.", path, step)
     return found[(found.frames - frames[0]) % step == 0]
@@ -141,7 +142,7 @@ def _warn_if_partly_labelled(labels: Labels, found: Labels, path: Path) -> None:
     elif len(found):
         first, last = labels.frames.min(), labels.frames.max()
         outside = ((found.frames < first) | (found.frames > last)).mean()
-        if outside > _MOST_UNLABELLED:
+        if outside > _MAX_UNLABELLED:
             log.warning(
                 f"{path} labels only frames {first + 1}-{last + 1}. The {outside:.0%} of the results outside "
                 "them count as false alarms. If the rest was not labelled, give --frames."

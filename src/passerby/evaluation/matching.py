@@ -9,11 +9,11 @@ from typing import NamedTuple
 import lap
 import numpy as np
 
-from passerby.boxes import Array
 from passerby.errors import InputError
-from passerby.evaluation.labels import Labels
+from passerby.formats.labels import Labels
+from passerby.geometry.boxes import Array
 
-MOST_PER_FRAME = 2000
+MAX_PER_FRAME = 2000
 _PAIRS_AT_ONCE = 1_000_000  # bounds memory
 _MATCHED_AT_ONCE = 500  # the solver's time grows faster than its input, so frames go to it in small batches
 
@@ -35,10 +35,10 @@ def overlapping(truth: Labels, found: Labels) -> Pairs:
     starts = np.searchsorted(found.frames, truth.frames)
     counts = np.searchsorted(found.frames, truth.frames, "right") - starts
     for side in (truth, found):
-        crowded = side.frames[MOST_PER_FRAME:] == side.frames[:-MOST_PER_FRAME]
+        crowded = side.frames[MAX_PER_FRAME:] == side.frames[:-MAX_PER_FRAME]
         if crowded.any():
             frame = side.frames[crowded.argmax()] + 1
-            raise InputError(f"Frame {frame} has over {MOST_PER_FRAME:,} boxes, too many to evaluate.")
+            raise InputError(f"Frame {frame} has over {MAX_PER_FRAME:,} boxes, too many to evaluate.")
     batches = []
     for labels in np.array_split(np.arange(len(truth)), counts.sum() // _PAIRS_AT_ONCE + 1):
         each = counts[labels]

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from passerby.boxes import Array
 from passerby.evaluation.clip import MATCH, Clip
 from passerby.evaluation.matching import Pairs, best_in_each_frame, contested, heaviest_matching
+from passerby.geometry.boxes import Array
 
 ALPHAS = np.arange(1, 20) / 20  # the IoU thresholds that HOTA averages over
 LOST_FRAMES = 20  # [VB] 4.3

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from passerby.errors import InputError
-from passerby.file_names import VIDEO_SUFFIXES
+from passerby.video.filenames import VIDEO_SUFFIXES
 
 log = logging.getLogger(__name__)
 

@@ -1,20 +1,20 @@
 """From unlabelled footage to a scene."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from os import PathLike
 
 import numpy as np
 
-from passerby.boxes import HEIGHT, Array
-from passerby.defaults import DEFAULT_TEACHER
 from passerby.detectors import pretrained_detector
 from passerby.errors import InputError, require_extra
-from passerby.scene.scene import DetectorName, Evidence, Scene
+from passerby.geometry.boxes import HEIGHT, Array
+from passerby.scene import Scene
+from passerby.scene.evidence import Evidence
+from passerby.settings import DEFAULT_TEACHER, DetectorName, Effort, Progress, Seed, check
 from passerby.video import Source
 
 __all__ = ["learn"]
 
-EFFORT_RANGE = 0.05, 20.0
 ENOUGH_SECONDS, ENOUGH_PEOPLE = 25, 300  # less still makes a scene, with a remark
 SMALL_PERSON = 20  # pixels
 
@@ -29,7 +29,7 @@ def learn(
     detector: DetectorName = "learned",
     dpm_model: str | PathLike[str] | None = None,
     effort: float = 1.0,
-    progress: Callable[[str, float, float], None] | None = None,
+    progress: Progress | None = None,
 ) -> Scene:
     """Learns one camera from footage of it.
 
@@ -47,34 +47,31 @@ def learn(
     Raises:
         LearningError: The footage shows nobody, or the camera moves.
     """
-    if not EFFORT_RANGE[0] <= effort <= EFFORT_RANGE[1]:
-        raise InputError(f"Effort must be from {EFFORT_RANGE[0]} to {EFFORT_RANGE[1]:.0f}, not {effort}.")
+    effort, seed = check(effort, Effort, "Effort"), check(seed, Seed, "The seed")
     sources = [sources] if isinstance(sources, str | PathLike | int) else list(sources)
     labels = [labels] if isinstance(labels, str | PathLike) else labels
     if not sources:
         raise InputError("There is no source to learn from.")
-    if seed < 0:
-        raise InputError(f"The seed must not be negative, but is {seed}.")
     if detector == "dpm":
         require_extra("dpm", "numba", "scipy", "skimage")
     else:
         require_extra("learn", "torch", "transformers", "timm", "onnx", "scipy", "skimage")
     from passerby.learning.footage import sample_footage
-    from passerby.learning.survey import survey
+    from passerby.learning.labelling import label_footage
 
     progress = progress or (lambda stage, done, total: None)
     rng = np.random.default_rng(seed)
     footage = sample_footage(sources, fps, effort, progress)
     pretrained = pretrained_detector("generic" if detector == "learned" else detector, teacher, dpm_model)
-    found = survey(footage, pretrained, labels or (), effort, rng, progress)
+    found = label_footage(footage, pretrained, labels or (), effort, rng, progress)
     people = found.people.boxes
     evidence = Evidence(footage.seconds, len(people), remarks=_remarks(footage.seconds, people, effort))
     scene = Scene(found.geometry, found.background(), found.regions(rng), evidence, detector, b"", teacher)
     if detector != "learned":
         return scene
-    from passerby.learning.teaching import teach
+    from passerby.learning.distillation import distil
 
-    return teach(scene, found, effort, rng, progress)
+    return distil(scene, found, effort, rng, progress)
 
 
 def _remarks(seconds: float, people: Array, effort: float) -> tuple[str, ...]:

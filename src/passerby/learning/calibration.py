@@ -7,28 +7,28 @@ from os import PathLike
 import cv2
 import numpy as np
 
-from passerby import boxes as oriented
-from passerby.boxes import CENTRE, HEIGHT, UP, Array
-from passerby.evaluation.labels import labelled_people
+from passerby.formats.label_files import labelled_people
+from passerby.geometry import boxes as oriented
+from passerby.geometry.boxes import CENTRE, HEIGHT, TYPICAL_ASPECT, UP, Array
 from passerby.learning.empty_view import Subtraction
 from passerby.learning.fitting import UPRIGHT, balance, fit_geometry, refine_up, vanishing_field
 from passerby.learning.footage import Footage, Shot, nobody_seen, spread
 from passerby.learning.oracle import Oracle
-from passerby.scene.geometry import TYPICAL_ASPECT, Geometry
+from passerby.scene.geometry import Geometry
 
 BLOB_SHOTS = 240
-SHORTEST_BLOB = 12  # pixels of the mask
-LEAST_ELONGATION = 1.8
-LEAST_BLOB_MOTION = 0.3  # of its area
+MIN_BLOB_LENGTH = 12  # pixels of the mask
+MIN_ELONGATION = 1.8
+MIN_BLOB_MOTION = 0.3  # of its area
 VOTING_BLOBS, MEASURED_BLOBS = 24, 60
-LEAST_PEOPLE = 6
+MIN_PEOPLE = 6
 STAGE = "Calibrating"
 
 
 def calibrate(footage: Footage, oracle: Oracle, rng: np.random.Generator) -> Geometry:
     """The long axes of blobs give up's direction; the detector tells head from feet, and measures heights."""
     shots, blobs = find_blobs(footage, oracle.subtraction)
-    if len(blobs) < LEAST_PEOPLE:
+    if len(blobs) < MIN_PEOPLE:
         raise nobody_seen()
     up = vanishing_field(blobs[:, CENTRE], blobs[:, UP], footage.size, rng)
     up = refine_up(up, blobs[:, CENTRE], blobs[:, UP], footage.size)
@@ -44,7 +44,7 @@ def calibrate(footage: Footage, oracle: Oracle, rng: np.random.Generator) -> Geo
         fields.append(replace(field, up=UPRIGHT))
     field, people = _vote(fields, oracle, [shots[i] for i in voters], blobs[voters])
     people = np.concatenate([people, _measure(field, oracle, [shots[i] for i in others], blobs[others])[0]])
-    if len(people) < LEAST_PEOPLE:
+    if len(people) < MIN_PEOPLE:
         raise nobody_seen()
     return fit_geometry(field.up, people, footage.size)
 
@@ -91,13 +91,13 @@ def find_blobs(footage: Footage, subtraction: Subtraction) -> tuple[list[Shot], 
         for contour in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
             x, y, width, height = cv2.boundingRect(contour)
             cut_off = min(x, y) == 0 or x + width == mask.shape[1] or y + height == mask.shape[0]
-            if cut_off or max(width, height) < SHORTEST_BLOB or (m := cv2.moments(contour))["m00"] < 20:
+            if cut_off or max(width, height) < MIN_BLOB_LENGTH or (m := cv2.moments(contour))["m00"] < 20:
                 continue
-            if np.count_nonzero(motion[y : y + height, x : x + width]) < LEAST_BLOB_MOTION * m["m00"]:
+            if np.count_nonzero(motion[y : y + height, x : x + width]) < MIN_BLOB_MOTION * m["m00"]:
                 continue
             (narrow, long), axes = np.linalg.eigh([[m["mu20"], m["mu11"]], [m["mu11"], m["mu02"]]])
             # Tape, cables and the edges of shaking things are thinner than any person.
-            if LEAST_ELONGATION**2 * narrow < long < 7**2 * narrow:
+            if MIN_ELONGATION**2 * narrow < long < 7**2 * narrow:
                 length = np.ptp(contour[:, 0] @ axes[:, 1]) + 1
                 centre = m["m10"] / m["m00"] + 0.5, m["m01"] / m["m00"] + 0.5
                 blobs.append([*np.multiply([*centre, length * TYPICAL_ASPECT, length], zoom), *axes[:, 1]])

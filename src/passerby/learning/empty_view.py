@@ -5,17 +5,17 @@ from collections.abc import Mapping, Sequence
 import cv2
 import numpy as np
 
-from passerby.boxes import NO_BOXES, Array
 from passerby.errors import LearningError
+from passerby.geometry.boxes import NO_BOXES, Array
 from passerby.learning.footage import Footage, Shot, aligned_planes, plane_sizes, spread
 from passerby.scene.picture import EXPOSURE_GRID, Picture, halve
-from passerby.tracking import view
+from passerby.tracking import stabilisation
 from passerby.tracking.foreground import fill_boxes
 
 MEDIAN_SHOTS = 45
-MOST_SHAKE = 0.025  # of the picture's width or height
-LEAST_STEADY_SHARE = 0.6
-MOST_MASK_PIXELS = 520_000
+MAX_SHAKE = 0.025  # of the picture's width or height
+MIN_STEADY_SHARE = 0.6
+MAX_MASK_PIXELS = 520_000
 MOTION_SECONDS = 1.0
 CONTRAST_SHARE = 0.27  # of the view's spread of brightness: what a foreground pixel differs by, at least
 NOISE_MULTIPLE = 6  # of the median difference
@@ -25,16 +25,16 @@ OWN_LIGHT_SHARE = 0.25  # a run whose own empty view differs in more of the pict
 def steady(footage: Footage) -> None:
     """Undoes shake and changes of exposure in every shot; refuses footage from a moving camera."""
     median = median_view(footage.shots)
-    reference, exposure = view.outline(median), median.resampled(0, EXPOSURE_GRID, rough=True)
+    reference, exposure = stabilisation.outline(median), median.resampled(0, EXPOSURE_GRID, rough=True)
     steady_shots = 0
     for shot in footage.shots:
-        seen = view.outline(shot.picture)
-        share = None if reference is None or seen is None else view.offset(reference, seen)
-        steady_shots += seen is None or (share is not None and np.abs(share).max() <= MOST_SHAKE)
-        if share is not None and view.has_moved(share):
+        seen = stabilisation.outline(shot.picture)
+        share = None if reference is None or seen is None else stabilisation.offset(reference, seen)
+        steady_shots += seen is None or (share is not None and np.abs(share).max() <= MAX_SHAKE)
+        if share is not None and stabilisation.has_moved(share):
             shot.picture.shift = share * footage.size
         shot.picture.match_exposure(exposure)
-    if steady_shots < LEAST_STEADY_SHARE * len(footage.shots):
+    if steady_shots < MIN_STEADY_SHARE * len(footage.shots):
         raise LearningError(
             "The view changes during this footage: the camera moves, or the sources show different cameras. "
             "Record a minute or more with one camera fixed in place, with no panning or zooming."
@@ -76,7 +76,7 @@ class Subtraction:
 
     def __init__(self, footage: Footage, empty: Picture) -> None:
         planes = empty.planes
-        while planes[0].size > MOST_MASK_PIXELS:
+        while planes[0].size > MAX_MASK_PIXELS:
             planes = [halve(plane) for plane in planes]
         self._small = Picture(planes, empty.size)
         differences = [

@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from passerby import boxes as oriented
-from passerby.boxes import CENTRE, HEIGHT, Array
-from passerby.learning.cutouts import Cutout
+from passerby.geometry import boxes as oriented
+from passerby.geometry.boxes import CENTRE, HEIGHT, Array
+from passerby.learning.augment.compositing import CANVAS, MIDDLE, SCALE_SPREAD, Composite
+from passerby.learning.augment.cutouts import Cutout
 from passerby.learning.empty_view import Subtraction
 from passerby.learning.fitting import balance
 from passerby.learning.footage import Shot
 from passerby.learning.network import SHAPE
 from passerby.learning.oracle import Annotation
 from passerby.learning.silhouettes import cut_by_edge
-from passerby.learning.stage import CANVAS, MIDDLE, SCALE_SPREAD, Stage
 from passerby.learning.targets import CELLS, heat_and_boxes, unknown_cells
 from passerby.scene import Scene
 from passerby.scene.picture import OUTSIDE, Picture
@@ -24,7 +24,7 @@ from passerby.tracking.proposals import places
 # What a tile is centred on: a person, a tile that the oracle examined, a look-alike, or any place at all.
 KINDS = {"person": 0.5, "examined": 0.06, "lookalike": 0.12, "anywhere": 0.32}
 LEAN_SPREAD = 0.08
-MOST_HIDDEN = 0.72  # of a person, beyond which the detector is not asked to find them
+MAX_HIDDEN = 0.72  # of a person, beyond which the detector is not asked to find them
 _CELL_STEPS = (CELLS.reshape(-1, 2) - MIDDLE) / (SHAPE.person, -SHAPE.person)
 
 
@@ -101,20 +101,20 @@ class ExampleMaker:
         unknown = unknown_cells(foreground, motion, people, doubtful, _in_tile(note.examined, tile))
         outside = (seen == OUTSIDE).all(0) & (empty == OUTSIDE).all(0)
 
-        stage = Stage(seen, empty, people[~partial], rng)
+        composite = Composite(seen, empty, people[~partial], rng)
         if rng.random() < 0.25:
-            stage.add_clutter()
+            composite.add_clutter()
         if self._cutouts:
             if rng.random() < 0.15:
-                stage.add_ghost(self._cutouts[rng.integers(len(self._cutouts))])
+                composite.add_ghost(self._cutouts[rng.integers(len(self._cutouts))])
             for _ in range(rng.choice([0, 1, 2, 3, 5], p=[0.45, 0.25, 0.15, 0.1, 0.05])):
-                stage.add_person(self._cutouts[rng.integers(len(self._cutouts))], self._usual_luma)
+                composite.add_person(self._cutouts[rng.integers(len(self._cutouts))], self._usual_luma)
         if rng.random() < 0.12:
-            stage.add_obstacle()
+            composite.add_obstacle()
         if rng.random() < 0.05:
             outside |= _beyond_an_edge(rng)
-        pixels, people, hidden = stage.finish(outside)
-        return pixels, heat_and_boxes(people, hidden > MOST_HIDDEN, unknown)
+        pixels, people, hidden = composite.finish(outside)
+        return pixels, heat_and_boxes(people, hidden > MAX_HIDDEN, unknown)
 
 
 def _varied(anchors: list[tuple[Shot, Array]], rng: np.random.Generator) -> list[tuple[Shot, Array]]:

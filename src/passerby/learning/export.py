@@ -9,12 +9,12 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
-from passerby.boxes import Array
 from passerby.detectors.learned import BOX_CHANNELS, HEAT_CHANNELS, STRIDE
+from passerby.geometry.boxes import Array
 from passerby.learning.network import INPUT_MIX, SHAPE, Network
 
 # x86 processors without VNNI add two products in 16 bits, which weights of 7 bits cannot overflow.
-LARGEST_WEIGHT = 63
+MAX_WEIGHT = 63
 CLIPPED_SHARE = 1e-5  # of each layer's activations, to give the rest finer steps
 
 
@@ -34,7 +34,7 @@ class _Graph:
 
     def convolve(self, source: str, weight: Tensor, bias: Tensor, stride: int, rectified: bool) -> str:
         padding = weight.shape[2] // 2
-        steps = weight.abs().amax((1, 2, 3)).clamp(min=1e-6) / LARGEST_WEIGHT
+        steps = weight.abs().amax((1, 2, 3)).clamp(min=1e-6) / MAX_WEIGHT
         inputs = [
             self._integers(weight / steps[:, None, None, None], steps, np.int8),
             self._integers(bias / steps / self._steps[source], steps * self._steps[source], np.int32),

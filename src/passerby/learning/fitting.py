@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from passerby import boxes as oriented
-from passerby.boxes import CENTRE, HEIGHT, Array
+from passerby.geometry import boxes as oriented
+from passerby.geometry.boxes import CENTRE, HEIGHT, Array
 from passerby.scene.geometry import Geometry, monomials
 
 UPRIGHT = np.array([[0.0, -1.0], *[[0.0, 0.0]] * 5])

@@ -2,23 +2,22 @@
 
 import heapq
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 
-from passerby.boxes import Array
 from passerby.errors import LearningError
+from passerby.geometry.boxes import Array
 from passerby.scene.picture import Picture, halve
+from passerby.settings import Progress
 from passerby.video import Frame, Source, Video, excerpts, is_live
 
-Progress = Callable[[str, float, float], None]
-
-MOST_SHOTS, MOST_BYTES = 900, 900_000_000
+MAX_SHOTS, MAX_BYTES = 900, 900_000_000
 SHOT_SECONDS = 0.099  # nearer frames are nearly the same picture
-MOST_PIXELS = 2_200_000  # larger pictures are halved
-LEAST_BURSTS = 15  # large pictures get shorter bursts, so that this many fit
+MAX_PIXELS = 2_200_000  # larger pictures are halved
+MIN_BURSTS = 15  # large pictures get shorter bursts, so that this many fit
 BURST_SECONDS, QUIET_SECONDS = 5.0, 0.8
 MARKS = 80, 640  # places looked at in long footage, and in a second pass if those were mostly empty
 ENOUGH_MOVING_SHOTS = 150
@@ -119,16 +118,14 @@ def _burst(frames: Iterator[Frame], source: int, size: tuple[int, int]) -> list[
         if shots and frame.time - shots[-1].time < SHOT_SECONDS:
             continue
         planes = [plane.copy() for plane in frame.planes()]
-        while planes[0].size > MOST_PIXELS:
+        while planes[0].size > MAX_PIXELS:
             planes = [halve(plane) for plane in planes]
         small = cv2.blur(cv2.resize(planes[0], MOTION_SIZE), (2, 2))
         levels = min(MOTION_LEVELS, 2 + cv2.meanStdDev(small)[1].item() / 4)
         moving = before is not None and np.count_nonzero(cv2.absdiff(small, before) > levels) >= MOTION_CELLS
         before, moved_at = small, frame.time if moving or not shots else moved_at
         shots.append(Shot(Picture(planes, size), frame.time, source, bool(moving), bool(shots)))
-        long_enough = (
-            frame.time - shots[0].time >= BURST_SECONDS or _bytes(shots) >= MOST_BYTES / LEAST_BURSTS
-        )
+        long_enough = frame.time - shots[0].time >= BURST_SECONDS or _bytes(shots) >= MAX_BYTES / MIN_BURSTS
         if len(shots) > 1 and (long_enough or frame.time - moved_at >= QUIET_SECONDS):
             break
     return shots
@@ -142,7 +139,7 @@ def _liveliest(bursts: Iterator[list[Shot]]) -> list[Shot]:
         liveliness = sum(shot.moving for shot in burst) / (len(burst) + 5) + 0.5 * (order * 0.618 % 1)
         heapq.heappush(heap, (liveliness, order, burst))
         shots, size = shots + len(burst), size + _bytes(burst)
-        while shots > MOST_SHOTS or size > MOST_BYTES:
+        while shots > MAX_SHOTS or size > MAX_BYTES:
             dropped = heapq.heappop(heap)[2]
             shots, size = shots - len(dropped), size - _bytes(dropped)
     return [shot for _, _, burst in sorted(heap, key=lambda entry: entry[1]) for shot in burst]

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from passerby.detectors.learned import BOX_CHANNELS
-from passerby.scene.regions import MOST_REGIONS
+from passerby.scene.regions import MAX_REGIONS
 from passerby.scene.tiles import TileShape
 
 SHAPE = TileShape(width=48, height=56, person=32)
@@ -42,7 +42,7 @@ class Network(nn.Module):
         self.widen = nn.Conv2d(COARSE, FINE * 4, 1)
         self.merge = _block(FINE, FINE)
         self.head = nn.Conv2d(FINE, BOX_CHANNELS + 1, 1)
-        self.region_heads = nn.Conv2d(FINE, MOST_REGIONS, 1)
+        self.region_heads = nn.Conv2d(FINE, MAX_REGIONS, 1)
         with torch.no_grad():
             self.head.weight *= 0.3
             self.head.bias[

@@ -7,28 +7,29 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from passerby import boxes as oriented
-from passerby.boxes import CENTRE, HEIGHT, NO_BOXES, Array
 from passerby.detectors.base import Detector
 from passerby.detectors.search import Detections, map_back, warp
+from passerby.geometry import boxes as oriented
+from passerby.geometry.boxes import CENTRE, HEIGHT, NO_BOXES, Array
 from passerby.learning.empty_view import Subtraction
 from passerby.learning.fitting import shared_out
-from passerby.learning.footage import Footage, Progress, Shot, spread
+from passerby.learning.footage import Footage, Shot, spread
 from passerby.learning.silhouettes import Tightener, alone, cut_by_edge
 from passerby.scene.geometry import Geometry
 from passerby.scene.regions import look_up
 from passerby.scene.tiles import REACH, covers, fewest_tiles
+from passerby.settings import Progress
 from passerby.tracking.clothing import likeness
 from passerby.tracking.proposals import SearchPoints
 
 ALPHA = 1.0  # the weight of agreement with the foreground, as in [Ch]
 EXCLUSION_IOU = 0.5
 SURE_GAIN = 0.4  # what a box must lower the energy by to be taught as a person
-LEAST_FOREGROUND = 0.12  # a box with less is scenery, whatever the detector says
-LEAST_MOTION = 0.03  # and one with less of this may be furniture in other light
+MIN_FOREGROUND = 0.12  # a box with less is scenery, whatever the detector says
+MIN_MOTION = 0.03  # and one with less of this may be furniture in other light
 SCENERY_LIKENESS = 0.45
-SHORTEST_PERSON = 16  # pixels; enlarged from fewer, any blot passes for someone
-MOST_ZOOM_OUT = 1.4
+MIN_PERSON_HEIGHT = 16  # pixels; enlarged from fewer, any blot passes for someone
+MAX_ZOOM_OUT = 1.4
 TILE_MARGIN = 3  # tile pixels; a box that comes nearer to the edge may have been cut
 BATCH = 24
 PROPOSAL_SHOTS = 400
@@ -80,9 +81,9 @@ def may_be_alive(boxes: Array, shot: Shot, subtraction: Subtraction) -> Array:
         return np.zeros(0, bool)
     points, size = oriented.points_in(boxes, _SAMPLES), shot.picture.size
     seen, empty = (picture.colours_at(points)[0] for picture in (shot.picture, subtraction.background(shot)))
-    still = foreground_shares(boxes, subtraction.motion(shot), size) < 3 * LEAST_MOTION
+    still = foreground_shares(boxes, subtraction.motion(shot), size) < 3 * MIN_MOTION
     relit = still & (likeness(seen, empty) > SCENERY_LIKENESS)
-    return ~relit & (foreground_shares(boxes, subtraction.mask(shot), size) >= LEAST_FOREGROUND)
+    return ~relit & (foreground_shares(boxes, subtraction.mask(shot), size) >= MIN_FOREGROUND)
 
 
 def minimise_energy(found: Detections, mask: Array, size: tuple[int, int]) -> Array:
@@ -149,10 +150,10 @@ class Oracle:
         )
         whole = (room - rows[:, 3:5] / 2 > TILE_MARGIN).all(1)
         sure = whole & (found.scores >= self.detector.threshold) & (rows[:, 3] < 0.9 * rows[:, 4])
-        sure &= boxes[:, HEIGHT] >= SHORTEST_PERSON
+        sure &= boxes[:, HEIGHT] >= MIN_PERSON_HEIGHT
         sure &= minimise_energy(found, mask, size) >= SURE_GAIN
         alive = may_be_alive(boxes, shot, self.subtraction)
-        sure &= alive & (foreground_shares(boxes, self.subtraction.motion(shot), size) >= LEAST_MOTION)
+        sure &= alive & (foreground_shares(boxes, self.subtraction.motion(shot), size) >= MIN_MOTION)
         if geometry:
             ratios = boxes[:, HEIGHT] / geometry.height_at(oriented.feet(boxes))
             sure &= (ratios > 0.6) & (ratios < 2.2) | cut_by_edge(boxes, size)
@@ -188,7 +189,7 @@ def foreground_tiles(
         inside = oriented.intersections(boxes[order], boxes[order]) > 0.6 * oriented.areas(boxes[order])
         order = order[~np.triu(inside, 1).any(0)]
         # A tile too wide still shows the whole person, and so corrects a height that was fitted too small.
-        boxes[order, HEIGHT] *= MOST_ZOOM_OUT ** rng.random(len(order))
+        boxes[order, HEIGHT] *= MAX_ZOOM_OUT ** rng.random(len(order))
         proposed += [(shot, box) for box in boxes[order]]
         promises += promise[order].tolist()
     return proposed, np.array(promises)

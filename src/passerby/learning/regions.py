@@ -8,15 +8,15 @@ from scipy.cluster.vq import kmeans2
 from scipy.spatial import KDTree
 from skimage.segmentation import slic
 
-from passerby import boxes as oriented
-from passerby.boxes import Array
 from passerby.detectors.search import Detections
+from passerby.geometry import boxes as oriented
+from passerby.geometry.boxes import Array
 from passerby.scene.geometry import Geometry
-from passerby.scene.regions import MOST_REGIONS, look_up
+from passerby.scene.regions import MAX_REGIONS, look_up
 
 MAP_WIDTH = 192
 SUPERPIXELS = 120
-LEAST_REGION_PEOPLE = 60
+MIN_REGION_PEOPLE = 60
 SCORE_WEIGHT = 0.4  # against position, so that regions stay in one piece
 NEIGHBOURS = 15
 
@@ -37,7 +37,7 @@ def region_map(
 ) -> Array:
     """Clusters people by where they stand, their generic score and the background's score there."""
     columns, rows = map_size(geometry.size)
-    count = min(MOST_REGIONS, len(people.scores) // LEAST_REGION_PEOPLE)
+    count = min(MAX_REGIONS, len(people.scores) // MIN_REGION_PEOPLE)
     if count < 2:
         return np.zeros((rows, columns), np.uint8)
     feet = oriented.feet(people.boxes)

@@ -5,20 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from passerby import boxes as oriented
-from passerby.boxes import NO_BOXES, Array
+from passerby.geometry import boxes as oriented
+from passerby.geometry.boxes import NO_BOXES, Array
 from passerby.learning.empty_view import Subtraction
-from passerby.learning.footage import Footage, Progress, Shot
-from passerby.learning.oracle import LEAST_MOTION, Annotation, foreground_shares, may_be_alive
+from passerby.learning.footage import Footage, Shot
+from passerby.learning.oracle import MIN_MOTION, Annotation, foreground_shares, may_be_alive
 from passerby.scene import Scene
 from passerby.scene.tiles import REACH, covers
+from passerby.settings import Progress
 from passerby.tracking import Tracker
 from passerby.tracking.hindsight import Paths
 
-LONGEST_GAP = 0.7  # seconds; someone unseen for longer was probably hidden
-LEAST_SECONDS = 0.8
-LEAST_CONFIRMATIONS = 3
-LEAST_TRAVEL = 0.6  # person-heights
+MAX_GAP = 0.7  # seconds; someone unseen for longer was probably hidden
+MIN_SECONDS = 0.8
+MIN_CONFIRMATIONS = 3
+MIN_TRAVEL = 0.6  # person-heights
 
 
 class Sightings(NamedTuple):
@@ -35,7 +36,7 @@ def track_footage(scene: Scene, footage: Footage, progress: Progress) -> dict[Sh
     last_id = 0
     for run in footage.runs:
         tracker.reset()
-        paths = Paths(LONGEST_GAP)
+        paths = Paths(MAX_GAP)
         for done, shot in enumerate(run, len(found) + 1):
             paths.add(tracker.observe_steady(shot.picture, shot.time))
             progress("Tracking the footage", done, len(footage.shots))
@@ -65,7 +66,7 @@ def adopt(found: dict[Shot, Sightings], notes: dict[Shot, Annotation], subtracti
     mistakes = [NO_BOXES]
     for shot, (boxes, scores, ids) in found.items():
         trusted, alive = np.isin(ids, trusted_ids), may_be_alive(boxes, shot, subtraction)
-        still = foreground_shares(boxes, subtraction.motion(shot), shot.picture.size) < LEAST_MOTION
+        still = foreground_shares(boxes, subtraction.motion(shot), shot.picture.size) < MIN_MOTION
         false = ~trusted & (~alive | still | np.isin(ids, refuted_ids) | _denied(boxes, notes[shot]))
         mistakes.append(boxes[false])
         people = trusted & alive
@@ -86,10 +87,10 @@ def _judge_tracks(found: dict[Shot, Sightings], notes: dict[Shot, Annotation]) -
     trusted, refuted = [], []
     for identity, rows in paths.items():
         times, x, y, _, heights, confirmed, denied = np.array(rows).T
-        walked = max(np.ptp(x), np.ptp(y)) >= LEAST_TRAVEL * np.median(heights)
+        walked = max(np.ptp(x), np.ptp(y)) >= MIN_TRAVEL * np.median(heights)
         if denied.sum() > max(confirmed.sum(), 1):
             refuted.append(identity)
-        elif np.ptp(times) >= LEAST_SECONDS and (walked or confirmed.sum() >= LEAST_CONFIRMATIONS):
+        elif np.ptp(times) >= MIN_SECONDS and (walked or confirmed.sum() >= MIN_CONFIRMATIONS):
             trusted.append(identity)
     return trusted, refuted
 

@@ -3,16 +3,16 @@
 import cv2
 import numpy as np
 
-from passerby import boxes as oriented
-from passerby.boxes import CENTRE, HEIGHT, SIZE, WIDTH, Array
+from passerby.geometry import boxes as oriented
+from passerby.geometry.boxes import CENTRE, HEIGHT, SIZE, WIDTH, Array
 from passerby.learning.empty_view import Subtraction
 from passerby.learning.footage import Shot
 from passerby.scene.tiles import TileShape
 
 SHAPE = TileShape(width=48, height=56, person=48)
 FILL_RANGE = 0.33, 0.85  # of the box; less is a broken silhouette, more is a blot
-LEAST_ROWS = 0.86  # of the box's height
-LEAST_MEASURED = 12
+MIN_ROWS = 0.86  # of the box's height
+MIN_MEASURED = 12
 _ROWS, _COLUMNS = np.mgrid[: SHAPE.height, : SHAPE.width] + 0.5
 
 
@@ -40,7 +40,7 @@ def silhouette(shot: Shot, box: Array, subtraction: Subtraction) -> tuple[Array,
     threshold = max(0.8 * subtraction.threshold, 0.3 * np.percentile(difference[near], 80))
     mask = ((difference > threshold) & near).view(np.uint8)
     mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((5, 3), np.uint8))
-    whole = (mask.sum(1) >= 2).sum() >= LEAST_ROWS * SHAPE.person
+    whole = (mask.sum(1) >= 2).sum() >= MIN_ROWS * SHAPE.person
     return (seen, mask) if whole and FILL_RANGE[0] < mask[near].mean() < FILL_RANGE[1] else None
 
 
@@ -55,7 +55,7 @@ class Tightener:
         for box, is_lone in zip(tight, lone, strict=True):
             if is_lone and (found := silhouette(shot, box, subtraction)):
                 self._corrections.append(correction := _correction(found[1], box))
-            elif len(self._corrections) >= LEAST_MEASURED:
+            elif len(self._corrections) >= MIN_MEASURED:
                 correction = np.median(self._corrections, axis=0)
             else:
                 continue

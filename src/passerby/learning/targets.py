@@ -3,11 +3,10 @@
 import cv2
 import numpy as np
 
-from passerby.boxes import Array
 from passerby.detectors.learned import SIZE_UNIT, STRIDE
+from passerby.geometry.boxes import TYPICAL_ASPECT, Array
 from passerby.learning.network import SHAPE
-from passerby.learning.oracle import LEAST_MOTION
-from passerby.scene.geometry import TYPICAL_ASPECT
+from passerby.learning.oracle import MIN_MOTION
 from passerby.scene.tiles import REACH
 
 OFFSET, LOG_SIZE, HEAT, HEAT_WEIGHT, BOX_WEIGHT = slice(0, 2), slice(2, 4), 4, 5, 6
@@ -30,7 +29,7 @@ def unknown_cells(foreground: Array, motion: Array, people: Array, doubtful: Arr
         differs, moves = (
             cv2.blur((mask & unexplained).astype(np.float32), body) for mask in (foreground, motion)
         )
-        unknown = (differs > UNEXPLAINED_SHARE) & (moves > LEAST_MOTION)
+        unknown = (differs > UNEXPLAINED_SHARE) & (moves > MIN_MOTION)
     if unknown.any() and len(examined):
         examined = examined[np.abs(np.log(examined[:, 3] / SHAPE.person)) < 0.5]
         unknown &= ~_within(examined[:, :2], examined[:, 3:] * 0.8 * REACH)

@@ -2,19 +2,20 @@
 
 import numpy as np
 
-from passerby import boxes as oriented
-from passerby.boxes import Array
 from passerby.detectors.base import Detector
 from passerby.detectors.search import search
+from passerby.geometry import boxes as oriented
+from passerby.geometry.boxes import Array
 from passerby.learning.empty_view import Subtraction
-from passerby.learning.footage import Progress, Shot, spread
+from passerby.learning.footage import Shot, spread
 from passerby.learning.oracle import SURE_GAIN, minimise_energy
 from passerby.scene import Scene
 from passerby.scene.regions import look_up
 from passerby.scene.tiles import REACH
+from passerby.settings import Progress
 from passerby.tracking.proposals import places
 
-MOST_TILES = 12_000
+MAX_TILES = 12_000
 # The second oracle shares the detector's mistakes, so its word is taken only within this range.
 CANDIDATES = np.linspace(0.42, 0.5, 5)
 PRIOR_PEOPLE = 30  # a region with fewer leans on the whole view's curve
@@ -26,8 +27,8 @@ def choose_thresholds(
     """The thresholds of highest F-measure on shots that were not trained on, and that F-measure."""
     labels, size = scene.regions.labels, scene.size
     tiles = places(scene.geometry, 1.8 * REACH)
-    tiles = tiles[~look_up(scene.regions.empty, oriented.feet(tiles), size)][:MOST_TILES]
-    shots = spread(held_out, min(MOST_TILES // max(len(tiles), 1), 60))
+    tiles = tiles[~look_up(scene.regions.empty, oriented.feet(tiles), size)][:MAX_TILES]
+    shots = spread(held_out, min(MAX_TILES // max(len(tiles), 1), 60))
     counts = np.zeros((len(scene.regions.thresholds), 3, len(CANDIDATES)))  # hits, detections, people
     for done, shot in enumerate(shots, 1):
         found = search(

@@ -8,17 +8,17 @@ from torch import Tensor
 from torch.nn import functional
 
 from passerby.detectors.generic import best_device
+from passerby.learning.augment.photometric import PhotometricJitter
 from passerby.learning.examples import Examples
-from passerby.learning.footage import Progress
 from passerby.learning.network import INPUT_MIX, Network
 from passerby.learning.targets import BOX_WEIGHT, HEAT, HEAT_WEIGHT
-from passerby.learning.weather import Weather
+from passerby.settings import Progress
 
 BATCH = 24
 LEARNING_RATE = 6e-3
 WARM_UP_STEPS = 60
 BOX_LOSS_WEIGHT = 0.5
-LEAST_REGION_GAIN = 0.01  # of the held-out loss
+MIN_REGION_GAIN = 0.01  # of the held-out loss
 
 
 class Trainer:
@@ -27,7 +27,7 @@ class Trainer:
         with torch.random.fork_rng([]):
             torch.default_generator.manual_seed(int(rng.integers(2**31)))
             self.network = Network().to(self._device, memory_format=torch.channels_last)
-        self._weather = Weather(rng, self._device)
+        self._jitter = PhotometricJitter(rng, self._device)
         self._optimiser = torch.optim.AdamW(
             self.network.parameters(), betas=(0.9, 0.98), weight_decay=0.05, fused=True
         )
@@ -45,7 +45,7 @@ class Trainer:
                 if self._rng.random() < 0.5:
                     pixels, targets = pixels.flip(3), targets.flip(3)
                     targets[:, 0] *= -1
-                boxes, shared, by_region = self.network(self._weather(pixels))
+                boxes, shared, by_region = self.network(self._jitter(pixels))
                 heat_loss = _heat_losses(shared, by_region, targets, regions).sum()
                 box_loss = ((boxes - targets[:, :4]).abs().sum(1) * targets[:, BOX_WEIGHT]).sum()
                 self._optimiser.zero_grad()
@@ -66,7 +66,7 @@ class Trainer:
                 _, shared, by_region = self.network(mixed)
                 batch = _heat_losses(shared, by_region, targets, regions)
             np.add.at(losses, held_out.regions[numbers], batch.cpu().numpy())
-        return tuple((losses[:, 1] < (1 - LEAST_REGION_GAIN) * losses[:, 0]).tolist())
+        return tuple((losses[:, 1] < (1 - MIN_REGION_GAIN) * losses[:, 0]).tolist())
 
     def _batch(self, examples: Examples, numbers: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:
         pixels, targets, regions = (torch.from_numpy(array[numbers]).to(self._device) for array in examples)

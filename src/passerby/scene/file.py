@@ -7,36 +7,37 @@ import zipfile
 import zlib
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import cv2
 import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from passerby.boxes import Array
 from passerby.errors import SceneError
 from passerby.files import PathName, write_whole
+from passerby.geometry.boxes import Array
+from passerby.scene.evidence import Evidence
 from passerby.scene.geometry import Geometry
-from passerby.scene.network import MOST_MODEL_BYTES, check_network
-from passerby.scene.regions import MOST_REGIONS, Regions
-from passerby.scene.scene import DetectorName, Evidence, Scene
+from passerby.scene.network import MAX_MODEL_BYTES, check_network
+from passerby.scene.regions import MAX_REGIONS, Regions
+from passerby.settings import DetectorName
 
 VERSION = 1
 
-MOST_FILE_BYTES = 64 << 20
-MOST_PARTS = 32
-MOST_MANIFEST_BYTES = 64 << 10
-MOST_PNG_PIXELS = 4096 * 4096
-LEAST_SIDE, MOST_SIDE = 16, 16384
+MAX_FILE_BYTES = 64 << 20
+MAX_PARTS = 32
+MAX_JSON_BYTES = 64 << 10
+MAX_PNG_PIXELS = 4096 * 4096
+MIN_SIDE, MAX_SIDE = 16, 16384
 # The tracker sweeps the picture with tiles a person high, so tiny people would make for endless tiles.
-LEAST_HEIGHT = 8
-MOST_HEIGHTS_ACROSS = 400
-MOST_SIDES_TALL = 8
+MIN_HEIGHT = 8
+MAX_HEIGHTS_ACROSS = 400
+MAX_SIDES_TALL = 8
 
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
-_Side = Annotated[int, Meta(ge=LEAST_SIDE, le=MOST_SIDE)]
+_Side = Annotated[int, Meta(ge=MIN_SIDE, le=MAX_SIDE)]
 _Coefficient = Annotated[float, Meta(ge=-1e9, le=1e9)]
 _Share = Annotated[float, Meta(ge=0, le=1)]
 _SIX = Meta(min_length=6, max_length=6)
@@ -55,7 +56,7 @@ class _Geometry(Struct):
 
 
 class _Regions(Struct):
-    thresholds: Annotated[tuple[_Share, ...], Meta(max_length=MOST_REGIONS)]
+    thresholds: Annotated[tuple[_Share, ...], Meta(max_length=MAX_REGIONS)]
     specialised: tuple[bool, ...]
 
 
@@ -66,7 +67,7 @@ class _Evidence(Struct):
     remarks: tuple[str, ...]
 
 
-class _Manifest(_Header):
+class _SceneJson(_Header):
     detector: DetectorName
     teacher: str
     geometry: _Geometry
@@ -77,24 +78,32 @@ class _Manifest(_Header):
 _Part = TypeVar("_Part", bound=_Header)
 
 
-def write_scene(scene: Scene, path: PathName) -> None:
-    """Writes `scene` whole or not at all. The same scene always gives the same bytes."""
-    geometry, regions = scene.geometry, scene.regions
-    manifest = {
+def write_parts(
+    path: PathName,
+    geometry: Geometry,
+    background: Array,
+    regions: Regions,
+    evidence: Evidence,
+    detector: DetectorName,
+    model: bytes,
+    teacher: str,
+) -> None:
+    """Writes a scene whole or not at all. The same scene always gives the same bytes."""
+    described = {
         "format": "passerby-scene",
         "version": VERSION,
-        "detector": scene.detector,
-        "teacher": scene.teacher,
+        "detector": detector,
+        "teacher": teacher,
         "geometry": asdict(geometry),
         "regions": {"thresholds": regions.thresholds, "specialised": regions.specialised},
-        "evidence": asdict(scene.evidence),
+        "evidence": asdict(evidence),
     }
     parts = {
-        "scene.json": json.dumps(manifest, indent=1, default=lambda array: array.tolist()).encode(),
-        "background.png": cv2.imencode(".png", scene.background)[1].tobytes(),
+        "scene.json": json.dumps(described, indent=1, default=lambda array: array.tolist()).encode(),
+        "background.png": cv2.imencode(".png", background)[1].tobytes(),
         "regions.png": cv2.imencode(".png", regions.labels.astype(np.uint8))[1].tobytes(),
         "empty.png": cv2.imencode(".png", regions.empty.astype(np.uint8) * 255)[1].tobytes(),
-        "detector.onnx": scene.model,
+        "detector.onnx": model,
     }
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
@@ -106,11 +115,11 @@ def write_scene(scene: Scene, path: PathName) -> None:
     write_whole(path, content.getvalue())
 
 
-def read_scene(path: PathName) -> Scene:
-    """Reads a scene file, or raises `SceneError`."""
+def read_parts(path: PathName) -> dict[str, Any]:
+    """What `write_parts` was given, by name. Raises `SceneError`."""
     try:
         with Path(path).open("rb") as file:
-            content = file.read(MOST_FILE_BYTES + 1)
+            content = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise SceneError(f"Cannot read the scene {path}: {error.strerror}.") from error
     if not content.startswith(b"PK"):
@@ -121,31 +130,30 @@ def read_scene(path: PathName) -> Scene:
         raise SceneError(f"The scene {path} is damaged: {error}.") from error
 
 
-def _parse(content: bytes, name: str) -> Scene:
-    if len(content) > MOST_FILE_BYTES:
-        raise ValueError(f"it is larger than {MOST_FILE_BYTES >> 20} MiB")
+def _parse(content: bytes, name: str) -> dict[str, Any]:
+    if len(content) > MAX_FILE_BYTES:
+        raise ValueError(f"it is larger than {MAX_FILE_BYTES >> 20} MiB")
     # Counted before zipfile makes an object of each.
-    if content.count(b"PK\x01\x02") > MOST_PARTS:
-        raise ValueError(f"it has more than {MOST_PARTS} parts")
-    text = _unzip(content, "scene.json", MOST_MANIFEST_BYTES)
+    if content.count(b"PK\x01\x02") > MAX_PARTS:
+        raise ValueError(f"it has more than {MAX_PARTS} parts")
+    text = _unzip(content, "scene.json", MAX_JSON_BYTES)
     if (version := _decode(text, _Header).version) > VERSION:
         raise SceneError(
             f"The scene {name} is from a newer Passerby (file version {version}, and this one reads "
             f"{VERSION}). Upgrade Passerby, or learn the scene again."
         )
-    manifest = _decode(text, _Manifest)
-    if not all(map(str.isprintable, (manifest.teacher, *manifest.evidence.remarks))):
+    described = _decode(text, _SceneJson)
+    if not all(map(str.isprintable, (described.teacher, *described.evidence.remarks))):
         raise ValueError("its text holds control characters")  # which a terminal would obey
-    return Scene(
-        geometry=_geometry(manifest.geometry),
-        background=_background(content),
-        regions=_regions(manifest.regions, content),
-        evidence=Evidence(**msgspec.structs.asdict(manifest.evidence)),
-        detector=manifest.detector,
-        model=_model(content) if manifest.detector == "learned" else b"",
-        teacher=manifest.teacher,
-        name=name,
-    )
+    return {
+        "geometry": _geometry(described.geometry),
+        "background": _background(content),
+        "regions": _regions(described.regions, content),
+        "evidence": Evidence(**msgspec.structs.asdict(described.evidence)),
+        "detector": described.detector,
+        "model": _model(content) if described.detector == "learned" else b"",
+        "teacher": described.teacher,
+    }
 
 
 def _decode(text: bytes, kind: type[_Part]) -> _Part:
@@ -159,7 +167,7 @@ def _decode(text: bytes, kind: type[_Part]) -> _Part:
 
 def _geometry(stored: _Geometry) -> Geometry:
     side, (low, high) = max(stored.size), stored.height_range
-    least, most = max(LEAST_HEIGHT, side / MOST_HEIGHTS_ACROSS), MOST_SIDES_TALL * side
+    least, most = max(MIN_HEIGHT, side / MAX_HEIGHTS_ACROSS), MAX_SIDES_TALL * side
     if not least <= low <= high <= most:
         raise ValueError(f"its people must be {least:g} to {most} pixels tall, not {low:g} to {high:g}")
     return Geometry(stored.size, np.array(stored.up), np.array(stored.height), stored.height_range)
@@ -167,8 +175,8 @@ def _geometry(stored: _Geometry) -> Geometry:
 
 def _background(content: bytes) -> Array:
     background = _png(content, "background.png", cv2.IMREAD_COLOR)
-    if min(background.shape[:2]) < LEAST_SIDE:
-        raise ValueError(f"background.png is under {LEAST_SIDE} pixels a side")
+    if min(background.shape[:2]) < MIN_SIDE:
+        raise ValueError(f"background.png is under {MIN_SIDE} pixels a side")
     return background
 
 
@@ -183,7 +191,7 @@ def _regions(stored: _Regions, content: bytes) -> Regions:
 
 
 def _model(content: bytes) -> bytes:
-    model = _unzip(content, "detector.onnx", MOST_MODEL_BYTES)
+    model = _unzip(content, "detector.onnx", MAX_MODEL_BYTES)
     check_network(model)
     return model
 
@@ -207,12 +215,12 @@ def _unzip(content: bytes, name: str, most_bytes: int) -> bytes:
 
 
 def _png(content: bytes, name: str, mode: int) -> Array:
-    png = _unzip(content, name, MOST_FILE_BYTES)
+    png = _unzip(content, name, MAX_FILE_BYTES)
     if not png.startswith(_PNG_SIGNATURE + b"\0\0\0\rIHDR") or len(png) < 33:
         raise ValueError(f"{name} is not a PNG")
     width, height = struct.unpack_from(">II", png, 16)
-    if not 0 < width * height <= MOST_PNG_PIXELS or max(width, height) > MOST_SIDE:
-        raise ValueError(f"{name} is {width}x{height}, and the limit is {MOST_PNG_PIXELS:,} pixels")
+    if not 0 < width * height <= MAX_PNG_PIXELS or max(width, height) > MAX_SIDE:
+        raise ValueError(f"{name} is {width}x{height}, and the limit is {MAX_PNG_PIXELS:,} pixels")
     picture = cv2.imdecode(np.frombuffer(_pixel_chunks(png, name), np.uint8), mode)
     if picture is None:
         raise ValueError(f"{name} cannot be decoded")
@@ -222,7 +230,7 @@ def _png(content: bytes, name: str, mode: int) -> Array:
 def _pixel_chunks(png: bytes, name: str) -> bytearray:
     """`png` without its text, profiles and animation, all of which can unpack to far more than the pixels."""
     kept, start = bytearray(_PNG_SIGNATURE), len(_PNG_SIGNATURE)
-    for _ in range(MOST_FILE_BYTES // 1024):
+    for _ in range(MAX_FILE_BYTES // 1024):
         end = start + 12 + int.from_bytes(png[start : start + 4])
         kind, body = png[start + 4 : start + 8], png[start + 4 : end - 4]
         if end > len(png) or zlib.crc32(body) != int.from_bytes(png[end - 4 : end]):

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from passerby.boxes import Array
-
-TYPICAL_ASPECT = 0.37  # a walker's width over their height
+from passerby.geometry.boxes import TYPICAL_ASPECT, Array
 
 
 def monomials(points: Array, size: tuple[int, int]) -> Array:

@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 from google.protobuf.message import DecodeError
 
-MOST_MODEL_BYTES = 2 << 20
-MOST_NODES = 512
-MOST_TILE_SIDE = 128
-MOST_OUTPUT_CHANNELS = 16
-MOST_VALUES = 4_000_000  # weights, and all activations of one tile
-MOST_MULTIPLICATIONS = 500_000_000  # for one tile
-LEAST_OPSET = 13
+MAX_MODEL_BYTES = 2 << 20
+MAX_NODES = 512
+MAX_TILE_SIDE = 128
+MAX_OUTPUT_CHANNELS = 16
+MAX_VALUES = 4_000_000  # weights, and all activations of one tile
+MAX_MULTIPLICATIONS = 500_000_000  # for one tile
+MIN_OPSET = 13
 STRIDE = 4
 
 Shape = tuple[int, ...]
@@ -62,8 +62,8 @@ def check_network(content: bytes) -> None:
     """Raises `ValueError`, saying why, unless `content` is a small network from tiles to heat maps."""
     model = _parse(content)
     graph = model.graph
-    _require(len(graph.node) <= MOST_NODES, f"has more than {MOST_NODES} nodes")
-    _require(len(graph.initializer) <= 4 * MOST_NODES, "has too many weights")
+    _require(len(graph.node) <= MAX_NODES, f"has more than {MAX_NODES} nodes")
+    _require(len(graph.initializer) <= 4 * MAX_NODES, "has too many weights")
     _require(len(graph.input) == len(graph.output) == 1, "must have one input and one output")
     tiles = _tile_shape(model)
     shapes = {"tiles": tiles}
@@ -74,7 +74,7 @@ def check_network(content: bytes) -> None:
         _require(name not in shapes and len(shape) <= 4 and min(shape, default=1) > 0, "has a bad tensor")
         shapes[name] = shape
         values += _size(shape)
-        _require(values <= MOST_VALUES, "needs too much memory")
+        _require(values <= MAX_VALUES, "needs too much memory")
 
     for tensor in graph.initializer:
         define(tensor.name, _weight_shape(tensor))
@@ -86,15 +86,15 @@ def check_network(content: bytes) -> None:
             padded = [_size(s) // s[1] * (-s[1] % _CHANNEL_BLOCK) for s in (inputs[0], shape)]
             values += sum(padded)
             multiplications += (_size(shape) + padded[1]) * math.prod(inputs[1][1:])
-    _require(values <= MOST_VALUES, "needs too much memory")
-    _require(multiplications <= MOST_MULTIPLICATIONS, "needs too much time")
+    _require(values <= MAX_VALUES, "needs too much memory")
+    _require(multiplications <= MAX_MULTIPLICATIONS, "needs too much time")
 
     output = graph.output[0]
     shape = shapes.get(output.name, ())
     _require(
         output.type.tensor_type.elem_type == _FLOAT
         and (*shape[:1], *shape[2:]) == (_TILES, tiles[2] / STRIDE, tiles[3] / STRIDE)
-        and shape[1] <= MOST_OUTPUT_CHANNELS,
+        and shape[1] <= MAX_OUTPUT_CHANNELS,
         "does not give heat maps",
     )
 
@@ -125,7 +125,7 @@ def _parse(content: bytes) -> Any:
     _check_fields(model)
     _check_fields(model.graph)
     opsets = [opset.version for opset in model.opset_import if opset.domain in ("", "ai.onnx")]
-    _require(min(opsets, default=0) >= LEAST_OPSET, f"needs an opset of {LEAST_OPSET} or later")
+    _require(min(opsets, default=0) >= MIN_OPSET, f"needs an opset of {MIN_OPSET} or later")
     return model
 
 
@@ -140,8 +140,8 @@ def _tile_shape(model: Any) -> Shape:
     dims = tuple(dim.dim_value for dim in tiles.type.tensor_type.shape.dim)  # 0 where it is free
     _require(
         (tiles.name, tiles.type.tensor_type.elem_type, len(dims), dims[:2]) == ("tiles", _UINT8, 4, (0, 6))
-        and all(4 * STRIDE <= side <= MOST_TILE_SIDE for side in dims[2:]),
-        f"must take tiles of 6 planes, {4 * STRIDE} to {MOST_TILE_SIDE} pixels a side",
+        and all(4 * STRIDE <= side <= MAX_TILE_SIDE for side in dims[2:]),
+        f"must take tiles of 6 planes, {4 * STRIDE} to {MAX_TILE_SIDE} pixels a side",
     )
     stated = [entry.value for entry in model.metadata_props if entry.key == "person"]
     _require(stated in ([str(height)] for height in range(8, dims[2] + 1)), "must state a person's height")
@@ -156,7 +156,7 @@ def _weight_shape(tensor: Any) -> Shape:
     _check_fields(tensor)
     _require(not tensor.data_location, "may not use external_data")
     _require(tensor.data_type in _NUMBER_TYPES, "has weights of an unknown type")
-    _require(max(tensor.dims, default=1) <= MOST_VALUES, "needs too much memory")
+    _require(max(tensor.dims, default=1) <= MAX_VALUES, "needs too much memory")
     if tensor.data_type == _FLOAT:
         raw = np.frombuffer(tensor.raw_data, "<f4", len(tensor.raw_data) // 4)
         _require(np.isfinite(raw).all() and all(map(math.isfinite, tensor.float_data)), "has broken weights")

@@ -7,12 +7,12 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from passerby.boxes import HEIGHT, Array
+from passerby.geometry.boxes import HEIGHT, Array
 from passerby.scene.tiles import TileShape, tile_transforms
 
 # Interpolation skips pixels once it shrinks by 2, so a halved copy is read from a little before that.
-MOST_SHRINK = 1.8
-MOST_LEVEL = 7
+MAX_SHRINK = 1.8
+MAX_LEVEL = 7
 BLACK = 16
 GAIN_RANGE = 0.6, 6.0  # beyond this there is only glare or noise to be had
 GAIN_DEAD_BAND = 0.06  # passers-by move the estimate by less
@@ -116,7 +116,7 @@ def _plane_transforms(
     luma: tuple[int, int], chroma: tuple[int, int], size: tuple[int, int], shift: tuple[float, float]
 ) -> Array:
     """(levels, 2, 2, 3) matrices from the scene to the pixels of each level's luma and chroma planes."""
-    scales = np.array([luma[::-1], chroma[::-1]]) / size / 2.0 ** np.arange(MOST_LEVEL + 1)[:, None, None]
+    scales = np.array([luma[::-1], chroma[::-1]]) / size / 2.0 ** np.arange(MAX_LEVEL + 1)[:, None, None]
     matrices = scales[..., None] * np.column_stack([np.eye(2), shift])
     matrices[..., 2] -= 0.5
     return matrices
@@ -131,7 +131,7 @@ def halve(plane: Array) -> Array:
 
 
 def _level_for(shrink: float) -> int:
-    return 0 if shrink <= MOST_SHRINK else min(math.ceil(math.log2(shrink / MOST_SHRINK)), MOST_LEVEL)
+    return 0 if shrink <= MAX_SHRINK else min(math.ceil(math.log2(shrink / MAX_SHRINK)), MAX_LEVEL)
 
 
 # OpenCV counts from the centre of the first pixel, and Passerby from its corner.

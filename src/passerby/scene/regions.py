@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from passerby.boxes import Array
+from passerby.geometry.boxes import Array
 
-MOST_REGIONS = 4
+MAX_REGIONS = 4
 
 
 def look_up(grid: Array, points: Array, size: tuple[int, int]) -> Array:
@@ -22,7 +22,7 @@ class Regions:
     """Both maps span the whole picture, at a lower resolution.
 
     Attributes:
-        labels: (rows, columns) uint8, the region of each place, below `MOST_REGIONS`.
+        labels: (rows, columns) uint8, the region of each place, below `MAX_REGIONS`.
         empty: (rows, columns) bool, true where nobody stood while learning.
         thresholds: Per region, the score from which a detection may start a track.
         specialised: Per region, whether it has a classifier of its own rather than the shared one.

@@ -1,34 +1,17 @@
 """All that is known about one camera."""
 
 from dataclasses import dataclass
-from os import PathLike
-from typing import Literal
 
-from passerby.boxes import Array
+from passerby.files import PathName
+from passerby.geometry.boxes import Array
+from passerby.scene.evidence import Evidence
+from passerby.scene.file import read_parts, write_parts
 from passerby.scene.geometry import Geometry
 from passerby.scene.regions import Regions
-
-DetectorName = Literal["learned", "generic", "dpm"]
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What a scene was learned from.
-
-    Attributes:
-        seconds: The length of the footage that was sampled.
-        examples: How many sightings of people the oracle accepted.
-        f_measure: The detector's agreement with the oracle on held-out frames, if one was trained.
-        remarks: Plain advice, where the footage was thin.
-    """
-
-    seconds: float
-    examples: int
-    f_measure: float | None = None
-    remarks: tuple[str, ...] = ()
+from passerby.settings import DetectorName
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Scene:
     """What `learn` found out about a camera.
 
@@ -49,20 +32,26 @@ class Scene:
     teacher: str
     name: str = "the scene"
 
+    def __repr__(self) -> str:
+        (width, height), (low, high) = self.size, self.geometry.height_range
+        people = f"people {low:.0f} to {high:.0f} px tall"
+        return f"<Scene {self.name!r}: {width}x{height}, {people}, {self.detector} detector>"
+
     @property
     def size(self) -> tuple[int, int]:
         """Width and height of the footage it was learned from."""
         return self.geometry.size
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: PathName) -> None:
         """Writes the scene file, whole or not at all."""
-        from passerby.scene.file import write_scene
-
-        write_scene(self, path)
+        write_parts(path, **{key: value for key, value in vars(self).items() if key != "name"})
 
     @staticmethod
-    def load(path: str | PathLike[str]) -> "Scene":
+    def load(path: PathName) -> "Scene":
         """Reads a scene file, or raises `SceneError`."""
-        from passerby.scene.file import read_scene
+        return Scene(**read_parts(path), name=str(path))
 
-        return read_scene(path)
+
+def scene_from(scene: Scene | PathName) -> Scene:
+    """The scene itself, or the one in that file."""
+    return scene if isinstance(scene, Scene) else Scene.load(scene)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from passerby.boxes import HEIGHT, Array, offsets
+from passerby.geometry.boxes import HEIGHT, Array, offsets
 
 # A tile answers for people whose centre is within this many person-heights of its own, either way.
 REACH = 0.5

@@ -5,8 +5,8 @@ import math
 import lap
 import numpy as np
 
-from passerby import boxes as oriented
-from passerby.boxes import HEIGHT, Array
+from passerby.geometry import boxes as oriented
+from passerby.geometry.boxes import HEIGHT, Array
 from passerby.tracking import clothing
 from passerby.tracking.kalman import POSITION_NOISE
 from passerby.tracking.track_state import Candidates, Track
@@ -14,7 +14,7 @@ from passerby.tracking.track_state import Candidates, Track
 HEIGHT_SPREAD = 0.1  # of the logarithm, between a track and its detection
 GATE = 0.9  # nobody is farther from where they are expected, unless the filter is unsure
 PROVISIONAL_COST = 1.5  # so that a confirmed track wins a detection that both want
-MOST_COST, MOST_WEAK_COST, MOST_REJOIN_COST = 7.0, 3.0, 3.0
+MAX_COST, MAX_WEAK_COST, MAX_REJOIN_COST = 7.0, 3.0, 3.0
 IMPOSSIBLE = 1e3
 # Where someone comes back into sight: the error of the guess, and its growth for each second unseen.
 REJOIN_SPREAD, REJOIN_DRIFT = 0.15, 0.2
@@ -38,9 +38,9 @@ class Association:
         difference, seen = clothing.differences(colours, found.colours)
         cost += self._clothes.cost(difference, seen)
         cost += [[0.0 if track.id else PROVISIONAL_COST] for track in tracks]
-        cost += (found.margins < 0) * (MOST_COST - MOST_WEAK_COST)
+        cost += (found.margins < 0) * (MAX_COST - MAX_WEAK_COST)
         cost[distance > np.maximum(GATE**2, 6 * variance)] = IMPOSSIBLE
-        pairs = _assign(cost, MOST_COST)
+        pairs = _assign(cost, MAX_COST)
         rows, columns = list(pairs.values()), list(pairs)
         self._clothes.observe(difference[rows, columns], seen[rows, columns])
         for row, blended in zip(rows, clothing.blend(colours[rows], found.colours[columns]), strict=True):
@@ -53,7 +53,7 @@ class Association:
             return {}
         cost = self._clothes.cost(*clothing.differences(_colours(unseen), _colours(new)))
         return _assign(
-            cost + [[_rejoin_cost(old, track) for track in new] for old in unseen], MOST_REJOIN_COST
+            cost + [[_rejoin_cost(old, track) for track in new] for old in unseen], MAX_REJOIN_COST
         )
 
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from passerby.boxes import Array
+from passerby.geometry.boxes import Array
 from passerby.scene import Scene
 from passerby.scene.picture import EXPOSURE_GRID, Picture
 from passerby.tracking.foreground import fill_boxes

@@ -5,18 +5,18 @@ Colours are arrays of shape (..., 4, BANDS): scaled log luma, U and V of each ba
 
 import numpy as np
 
-from passerby import boxes as oriented
-from passerby.boxes import HEIGHT, WIDTH, Array
+from passerby.geometry import boxes as oriented
+from passerby.geometry.boxes import HEIGHT, WIDTH, Array
 from passerby.scene.picture import Picture
 
 BANDS = 8  # from hair to shins
 SEEN = 3
-LEAST_CONTRAST = 9.0  # grey levels from the empty view; a box that differs less is scenery
+MIN_CONTRAST = 9.0  # grey levels from the empty view; a box that differs less is scenery
 PLAIN_LEVELS = 4.0  # a pattern fainter than this is noise
-MOST_LIKENESS = 0.8  # to the empty view's pattern; a box with more is scenery in other light
-FIRST_USUAL, LEAST_USUAL, USUAL_MEMORY = 1.1, 0.6, 60.0
+MAX_LIKENESS = 0.8  # to the empty view's pattern; a box with more is scenery in other light
+FIRST_USUAL, MIN_USUAL, USUAL_MEMORY = 1.1, 0.6, 60.0
 NEUTRAL = 1.9  # times the usual difference, which speaks neither for nor against one person
-MOST_DOUBT = 4.0  # so that a step into sunlight alone cannot end a track
+MAX_DOUBT = 4.0  # so that a step into sunlight alone cannot end a track
 WEIGHT = 3.0  # against place and height
 LIGHT_SHARE = 0.5  # of a change common to all bands, which is put down to walking into other light
 MEMORY = 12.0  # sightings
@@ -35,11 +35,9 @@ def describe(picture: Picture, background: Picture, boxes: Array) -> tuple[Array
     points = oriented.points_in(boxes, _POINTS)
     seen, empty = picture.colours_at(points), background.colours_at(points)
     contrast = np.abs(seen - empty).sum(0)
-    scenery = (contrast @ _CENTRALITY < BANDS * LEAST_CONTRAST) | (
-        likeness(seen[0], empty[0]) > MOST_LIKENESS
-    )
+    scenery = (contrast @ _CENTRALITY < BANDS * MIN_CONTRAST) | (likeness(seen[0], empty[0]) > MAX_LIKENESS)
     weights = (
-        np.minimum(contrast / (2 * LEAST_CONTRAST), 1) ** 2 * _CENTRALITY * _unhidden(boxes, points) + 1e-5
+        np.minimum(contrast / (2 * MIN_CONTRAST), 1) ** 2 * _CENTRALITY * _unhidden(boxes, points) + 1e-5
     )
     colours = np.empty((4, len(boxes), BANDS), np.float32)
     colours[SEEN] = weights @ _IN_BAND
@@ -81,12 +79,12 @@ class Comparison:
 
     def cost(self, difference: Array, seen: Array) -> Array:
         """Negative where colours speak for one person, positive for two, and 0 if little was seen."""
-        return WEIGHT * seen * np.minimum(difference / self._usual - NEUTRAL, MOST_DOUBT)
+        return WEIGHT * seen * np.minimum(difference / self._usual - NEUTRAL, MAX_DOUBT)
 
     def observe(self, difference: Array, seen: Array) -> None:
         """Takes in the differences between sightings of the same people."""
         mean = (difference @ seen + self._usual * USUAL_MEMORY) / (seen.sum() + USUAL_MEMORY)
-        self._usual = max(float(mean), LEAST_USUAL)
+        self._usual = max(float(mean), MIN_USUAL)
 
 
 def differences(a: Array, b: Array) -> tuple[Array, Array]:

@@ -3,20 +3,20 @@
 import cv2
 import numpy as np
 
-from passerby import boxes as oriented
-from passerby.boxes import Array
+from passerby.geometry import boxes as oriented
+from passerby.geometry.boxes import Array
 from passerby.scene.geometry import Geometry
 from passerby.scene.picture import Picture
 
 CELLS_PER_SMALLEST_PERSON = 4
-MOST_CELLS = 60_000
+MAX_CELLS = 60_000
 MEMORY_SECONDS = 30.0  # Zivkovic's model takes a tenth of this to accept something that has stopped
 FLOOD_SHARE = 0.4  # more foreground than this is a change of light, and is learned ten times faster
 
 
 def grid_size(geometry: Geometry) -> tuple[int, int]:
     width, height = geometry.size
-    cell = max(geometry.height_range[0] / CELLS_PER_SMALLEST_PERSON, (width * height / MOST_CELLS) ** 0.5, 1)
+    cell = max(geometry.height_range[0] / CELLS_PER_SMALLEST_PERSON, (width * height / MAX_CELLS) ** 0.5, 1)
     return max(round(width / cell), 8), max(round(height / cell), 8)
 
 

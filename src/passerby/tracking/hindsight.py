@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from passerby.boxes import CENTRE, SIZE, UP, Array
 from passerby.errors import SourceError
+from passerby.geometry.boxes import CENTRE, SIZE, UP, Array
 from passerby.people import People
 from passerby.tracking.track_state import Track
 from passerby.tracking.tracker import COAST_SECONDS, Tracker, in_video
@@ -103,6 +103,7 @@ class _Waiting(NamedTuple):
     time: float
     clock: datetime | None
     gap: float
+    size: tuple[int, int]
     shift: Array
 
 
@@ -118,7 +119,9 @@ def with_hindsight(frames: Iterable[Frame], tracker: Tracker, seconds: float) ->
     try:
         for frame in frames:
             paths.add(tracker.observe(frame))
-            waiting.append(_Waiting(frame.index, frame.time, frame.clock, frame.gap, tracker.shift))
+            waiting.append(
+                _Waiting(frame.index, frame.time, frame.clock, frame.gap, frame.size, tracker.shift)
+            )
             while frame.time - waiting[ready].time > min(seconds, first_delay + 4 * waiting[ready].time):
                 ready += 1
             if (
@@ -148,4 +151,4 @@ def _release(waiting: deque[_Waiting], count: int, paths: Paths, tracker: Tracke
     for frame, first, last in zip(frames, ends, ends[1:], strict=False):
         part = slice(first, last)
         arrays = ids[part], xyxy[part], corners[part], feet[part], rows[part, 6]
-        yield People(frame.number, frame.time, *arrays, frame.clock, frame.gap)
+        yield People(frame.number, frame.time, *arrays, frame.clock, frame.gap, frame.size)

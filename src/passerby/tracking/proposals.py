@@ -5,25 +5,25 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from passerby import boxes as oriented
-from passerby.boxes import CENTRE, HEIGHT, NO_BOXES, UP, Array
-from passerby.scene.geometry import TYPICAL_ASPECT, Geometry
+from passerby.geometry import boxes as oriented
+from passerby.geometry.boxes import CENTRE, HEIGHT, NO_BOXES, TYPICAL_ASPECT, UP, Array
+from passerby.scene.geometry import Geometry
 from passerby.scene.regions import look_up
 from passerby.scene.tiles import REACH, covers, fewest_tiles
 from passerby.tracking.foreground import fill_boxes, grid_size
 
 POINT_SPACING = 0.3  # person-heights between search points: about a body's width
 SCALE_STEP = 1.4
-MOST_SQUARE_HEIGHTS = 9000  # in one picture, which bounds memory: people of 30 pixels at 4K, and 15 at 1080p
-LEAST_BLOB_CELLS = 2
-LEAST_AREA_SHARE = 0.15  # of a person's expected area, as in [VB]
+MAX_SQUARE_HEIGHTS = 9000  # in one picture, which bounds memory: people of 30 pixels at 4K, and 15 at 1080p
+MIN_BLOB_CELLS = 2
+MIN_AREA_SHARE = 0.15  # of a person's expected area, as in [VB]
 GROWTH_CELLS = 1.5
-LEAST_FILL = 0.3
+MIN_FILL = 0.3
 
 TRACK_REACH = 0.36  # less than a tile's, since a track is not quite where it is expected
-MOST_SEARCH_POINTS, MOST_SEARCH_TILES = 96, 10  # per picture: the ceiling on cost when everything moves
+MAX_SEARCH_POINTS, MAX_SEARCH_TILES = 96, 10  # per picture: the ceiling on cost when everything moves
 FIRST_PICTURE_ALLOWANCE = 5
-RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.05, 1.6  # doubles each time that foreground turns out to be nobody
+RETRY_SECONDS, MAX_RETRY_SECONDS = 0.05, 1.6  # doubles each time that foreground turns out to be nobody
 EMPTY_AREA_ATTENTION = 0.25
 SWEEP_SECONDS = 0.6  # per tile
 
@@ -38,7 +38,7 @@ def places(geometry: Geometry, spacing: float) -> Array:
     gets one scale at each place, and a low one gets several.
     """
     low, high = geometry.height_range
-    low = max(low, (np.prod(geometry.size) / MOST_SQUARE_HEIGHTS) ** 0.5)
+    low = max(low, (np.prod(geometry.size) / MAX_SQUARE_HEIGHTS) ** 0.5)
     high = max(high, low)
     found = []
     for height in np.geomspace(low, high, int(np.log(high / low) / np.log(SCALE_STEP)) + 2):
@@ -70,7 +70,7 @@ class SearchPoints:
         ) * self._cell
         # A body is about the ellipse inside its box.
         expected = geometry.height_at(middles) ** 2 * TYPICAL_ASPECT * np.pi / 4 / np.prod(self._cell)
-        self._least_area = np.maximum(LEAST_AREA_SHARE * expected, LEAST_BLOB_CELLS).reshape(rows, columns)
+        self._least_area = np.maximum(MIN_AREA_SHARE * expected, MIN_BLOB_CELLS).reshape(rows, columns)
 
     def blobs(self, mask: Array) -> list[Array]:
         """The outlines, in grid cells, of the connected components that are large enough to be someone."""
@@ -93,7 +93,7 @@ class SearchPoints:
         points = np.flatnonzero(grown.ravel()[self._centres])
         seen = mask.ravel()[self._probes[points]] > 0
         fill, surround = (seen @ _PROBE_MEANS).T
-        return points[fill >= LEAST_FILL], (fill - 0.6 * surround)[fill >= LEAST_FILL]
+        return points[fill >= MIN_FILL], (fill - 0.6 * surround)[fill >= MIN_FILL]
 
 
 _NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
@@ -133,15 +133,15 @@ class Proposals:
         points, fit = points[due], fit[due]
         if not len(points):
             return NO_BOXES
-        self._wait[points[self._due[points] < time - LONGEST_RETRY_SECONDS]] = 0
+        self._wait[points[self._due[points] < time - MAX_RETRY_SECONDS]] = 0
         urgency = fit - 0.3 * self._in_empty_area[points] - self._wait[points]
-        points = points[np.argsort(-urgency, kind="stable")[: MOST_SEARCH_POINTS * allowance]]
+        points = points[np.argsort(-urgency, kind="stable")[: MAX_SEARCH_POINTS * allowance]]
         boxes = self.points.boxes[points]
         boxes = boxes[~covers(planned, boxes, REACH).any(0)]
-        tiles = boxes[fewest_tiles(boxes, REACH, MOST_SEARCH_TILES * allowance)]
+        tiles = boxes[fewest_tiles(boxes, REACH, MAX_SEARCH_TILES * allowance)]
         seen = points[covers(np.concatenate([planned, tiles]), self.points.boxes[points], REACH).any(0)]
         least = np.where(self._in_empty_area[seen], RETRY_SECONDS / EMPTY_AREA_ATTENTION, RETRY_SECONDS)
-        self._wait[seen] = np.minimum(np.maximum(self._wait[seen] * 2, least), LONGEST_RETRY_SECONDS)
+        self._wait[seen] = np.minimum(np.maximum(self._wait[seen] * 2, least), MAX_RETRY_SECONDS)
         self._due[seen] = time + self._wait[seen]
         return tiles
 

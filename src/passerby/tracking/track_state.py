@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from passerby.boxes import NO_BOXES, Array
+from passerby.geometry.boxes import NO_BOXES, Array
 from passerby.tracking.kalman import Kalman
 
 SIZE_SECONDS = 0.4  # smoothing of the box
 WEAK_NOISE, WEAK_SIZE_RATE = 1.8, 0.4  # a detection under the threshold is usually of someone half hidden
 # Evidence is the sum of a track's margins. The ceiling keeps an old track from living on weak ones for long.
-MOST_EVIDENCE, STEADY_EVIDENCE = 3.0, 1.5
+MAX_EVIDENCE, STEADY_EVIDENCE = 3.0, 1.5
 REST_SECONDS = 0.2  # lets a steady track miss every other detection at the default interval
 
 
@@ -53,7 +53,7 @@ class Track:
         width, height = self.shape[:2]
         self.shape = [width + rate * (box[2] - width), height + rate * (box[3] - height), *box[4:]]
         self.score, self._margin, self.seen, self.last_box = score, margin, time, box
-        self.evidence = min(self.evidence + margin, MOST_EVIDENCE)
+        self.evidence = min(self.evidence + margin, MAX_EVIDENCE)
 
 
 def boxes_at(tracks: list[Track], time: float) -> Array:

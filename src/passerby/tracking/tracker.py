@@ -8,33 +8,34 @@ from os import PathLike
 import numpy as np
 from numpy.typing import ArrayLike
 
-from passerby import boxes as oriented
-from passerby.boxes import CENTRE, HEIGHT, UP, Array
-from passerby.defaults import DEFAULT_INTERVAL
 from passerby.detectors import detector_for
 from passerby.detectors.base import Detector
 from passerby.detectors.search import Detections, search
 from passerby.errors import InputError
+from passerby.files import PathName
+from passerby.geometry import boxes as oriented
+from passerby.geometry.boxes import CENTRE, HEIGHT, UP, Array
+from passerby.geometry.polygons import Polygons, inside
 from passerby.people import People
-from passerby.polygons import inside
-from passerby.scene import Scene
+from passerby.scene import Scene, scene_from
 from passerby.scene.picture import Picture
 from passerby.scene.regions import look_up
+from passerby.settings import DEFAULT_INTERVAL, DetectionInterval, check
 from passerby.tracking import clothing
 from passerby.tracking.background import Background
 from passerby.tracking.foreground import MixtureModel
 from passerby.tracking.proposals import Proposals
+from passerby.tracking.stabilisation import Stabiliser
 from passerby.tracking.track_state import Candidates, Track, boxes_at
 from passerby.tracking.tracks import Tracks
-from passerby.tracking.view import View
 from passerby.video import Frame
 
 log = logging.getLogger(__name__)
 
-LONGEST_STEP = 2.5  # seconds between frames
+MAX_STEP = 2.5  # seconds between frames
 # Intervals between detections while there is neither a track nor foreground, and while someone is hidden.
 IDLE_PACE, HURRIED_PACE = 2.0, 0.5
-LONGEST_BRIDGED_GAP = 1.0  # seconds of lost video, after which nobody can be assumed to be who they were
+MAX_BRIDGED_GAP = 1.0  # seconds of lost video, after which nobody can be assumed to be who they were
 COAST_SECONDS = 0.3  # a missed person is still reported for this long, where they are expected
 EMPTY_AREA_STRICTNESS = 0.12  # of the way from the threshold to 1
 ODD_HEIGHT_STRICTNESS = 0.3  # likewise, for a box that does not fit the scene model
@@ -45,7 +46,7 @@ class Tracker:
     """Follows the people in one camera's frames.
 
     Args:
-        scene: What was learned about the camera.
+        scene: What was learned about the camera, or its file.
         detector: "learned", "generic", "dpm" or your own `Detector`; by default the scene's.
         dpm_model: The model file for "dpm".
         ignore: Polygons, in pixels of the video, in which nobody's feet are looked for.
@@ -55,29 +56,28 @@ class Tracker:
 
     def __init__(
         self,
-        scene: Scene,
+        scene: Scene | PathName,
         *,
         detector: str | Detector | None = None,
         dpm_model: str | PathLike[str] | None = None,
         ignore: Sequence[ArrayLike] = (),
         interval: float = DEFAULT_INTERVAL,
     ) -> None:
-        if not 0 <= interval <= 1:
-            raise InputError(f"The interval must be from 0 to 1 second, not {interval}.")
-        self.scene, self.interval = scene, interval
+        self.interval = check(interval, DetectionInterval, "The interval")
+        self.scene = scene = scene_from(scene)
         detector = detector or scene.detector
         tuned = detector == scene.detector == "learned"
         self.detector = detector_for(scene, detector, dpm_model) if isinstance(detector, str) else detector
         regions = scene.regions
         thresholds = np.take(regions.thresholds, regions.labels) if tuned else self.detector.threshold
         self._thresholds = thresholds + regions.empty * EMPTY_AREA_STRICTNESS * (1 - thresholds)
-        self._ignore = [np.asarray(polygon, float) for polygon in ignore]
+        self._ignore = ignore if isinstance(ignore, Polygons) else Polygons(ignore)
         self.reset()
 
     def reset(self) -> None:
         """Forgets all frames and tracks. Ids start from 1 again."""
         self._background = Background(self.scene)
-        self._view = View(self._background.picture, self.scene.name)
+        self._stabiliser = Stabiliser(self._background.picture, self.scene.name)
         self._proposals = Proposals(self.scene.geometry, self.scene.regions.empty)
         self._mixture = MixtureModel(self._background.picture, self._proposals.points.grid)
         self._tracks = Tracks(self.scene.size)
@@ -89,12 +89,12 @@ class Tracker:
     @property
     def view_changed(self) -> bool:
         """Whether the camera has, for some seconds, been showing another view than the scene's."""
-        return self._view.changed
+        return self._stabiliser.changed
 
     @property
     def shift(self) -> Array:
         """How far the camera's view has moved, in the scene's pixels."""
-        return self._view.shift
+        return self._stabiliser.shift
 
     def update(self, bgr: Array, time: float) -> People:
         """The people in a (height, width, 3) uint8 picture that was taken `time` seconds from the start."""
@@ -109,11 +109,11 @@ class Tracker:
         shown = self.present()
         ids, scores = np.array([t.id for t in shown], np.int64), np.array([t.score for t in shown])
         outlines = in_video(boxes_at(shown, frame.time), self.shift, self.zoom)
-        return People(frame.index, frame.time, ids, *outlines, scores, frame.clock, frame.gap)
+        return People(frame.index, frame.time, ids, *outlines, scores, frame.clock, frame.gap, frame.size)
 
     def finish(self) -> None:
         """Raises `SceneError` if the frames so far, however few, were all of another view."""
-        self._view.insist()
+        self._stabiliser.insist()
 
     def present(self) -> list[Track]:
         """The confirmed tracks that were seen a moment ago, by id."""
@@ -124,19 +124,20 @@ class Tracker:
         """Takes in a frame, and returns the tracks that were detected in it, provisional ones too."""
         if not self._time <= frame.time < math.inf:
             raise InputError(f"Time must be finite and run forwards, but {frame.time} follows {self._time}.")
-        if frame.gap >= LONGEST_BRIDGED_GAP:
+        if frame.gap >= MAX_BRIDGED_GAP:
             self._tracks.end_all()
         if not self._frames:
             self.zoom = np.divide(frame.size, self.scene.size)
+            self._ignore = self._ignore.fitted(frame.size)
         step, self._frames, self._time = frame.time - self._time, self._frames + 1, frame.time
-        if LONGEST_STEP < step - frame.gap < math.inf and not self._warned_of_steps:
+        if MAX_STEP < step - frame.gap < math.inf and not self._warned_of_steps:
             self._warned_of_steps = True
             log.warning("Frames are %.1f s apart. People cannot be followed at under one a second.", step)
         if frame.time + step / 2 - self._detected_at < self.interval * self._pace:
             return []
         picture = Picture(frame.planes(), self.scene.size)
-        self._view.align(picture, frame.time)
-        if self._view.in_doubt:
+        self._stabiliser.align(picture, frame.time)
+        if self._stabiliser.in_doubt:
             self._detected_at = frame.time
             return []
         self._background.match_exposure(picture)

@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
-from passerby import boxes as oriented
-from passerby.boxes import HEIGHT, Array
+from passerby.geometry import boxes as oriented
+from passerby.geometry.boxes import HEIGHT, Array
 from passerby.tracking import clothing
 from passerby.tracking.association import Association
 from passerby.tracking.track_state import Candidates, Track, boxes_at
 
 OVERLAP_STRICTNESS = 0.3  # added to the threshold of a box that lies wholly on a known person
 CONFIRM_SIGHTINGS = 3  # enough for a speed, by which a lost person is recognised
-CONFIRM_EVIDENCE, LEAST_EVIDENCE = 0.5, -2.0
+CONFIRM_EVIDENCE, MIN_EVIDENCE = 0.5, -2.0
 PROVISIONAL_SECONDS = 0.3  # unseen for longer, an unconfirmed track is dropped
 EXPECTED_SECONDS = 1.5  # unseen for longer, a track is no longer looked for, only recognised
 REMEMBER_SECONDS = 6.0  # and after this it is forgotten
@@ -41,7 +41,7 @@ class Tracks:
         active = []
         for track in self.active:
             patience = EXPECTED_SECONDS if track.id else PROVISIONAL_SECONDS
-            if missed - track.seen < patience and track.evidence > LEAST_EVIDENCE:
+            if missed - track.seen < patience and track.evidence > MIN_EVIDENCE:
                 track.filter.predict(time)
                 active.append(track)
             elif track.id and not self._is_leaving(track):

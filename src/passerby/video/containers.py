@@ -13,7 +13,7 @@ from passerby.video.decoding import DECODER_OPTIONS
 
 # The timestamps that FFmpeg would make up for AVI are in the wrong order, and we measure the rate ourselves.
 _OPTIONS = {"protocol_whitelist": "fd", "fflags": "-genpts", "fpsprobesize": "0"}
-_MOST_FAILURES = 1000  # In a row. Some demuxers fail for ever at one spot.
+_MAX_FAILURES = 1000  # In a row. Some demuxers fail for ever at one spot.
 
 
 class Unreadable(Exception):
@@ -50,7 +50,7 @@ def open_container(path: Path) -> InputContainer:
 def packets_of(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
     """Goes on after unreadable data, and marks the next packet as corrupt. None of the packets is empty."""
     failures = 0
-    while failures < _MOST_FAILURES:
+    while failures < _MAX_FAILURES:
         try:
             for packet in container.demux(stream):
                 if packet.size:

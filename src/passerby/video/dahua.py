@@ -12,7 +12,7 @@ from pathlib import Path
 import av
 
 _HEADER = struct.Struct("<4s16xH")
-_MOST_DISAGREEMENT = 2000  # Milliseconds between the count and the date, past which the date is right.
+_MAX_DISAGREEMENT = 2000  # Milliseconds between the count and the date, past which the date is right.
 
 
 def restamp(packets: Iterator[av.Packet], path: Path) -> Iterator[av.Packet]:
@@ -25,7 +25,7 @@ def restamp(packets: Iterator[av.Packet], path: Path) -> Iterator[av.Packet]:
                 magic, count = _HEADER.unpack(file.read(_HEADER.size).ljust(_HEADER.size))
                 step = (count - last_count) % 2**16 if magic == b"DHAV" else 0
                 counted = stamp + step if stamp is not None and step else packet.pts
-                stamp = counted if abs(counted - packet.pts) <= _MOST_DISAGREEMENT else packet.pts
+                stamp = counted if abs(counted - packet.pts) <= _MAX_DISAGREEMENT else packet.pts
                 packet.pts = packet.dts = stamp
                 last_count = count
             yield packet

@@ -13,17 +13,17 @@ from av.stream import Disposition
 
 from passerby.cores import usable_cores
 from passerby.errors import SourceError
-from passerby.video.pixels import View
+from passerby.video.pixels import Display
 
-MOST_PIXELS = 8192 * 8192
+MAX_PIXELS = 8192 * 8192
 """Twice 8K video. FFmpeg is told too, so that it refuses a larger picture before making room for it."""
 
 _SIDES = (16, 16384)
 
-LIMITS = f"Pictures may have {_SIDES[0]} to {_SIDES[1]} pixels a side, and {MOST_PIXELS // 10**6} megapixels."
-DECODER_OPTIONS = {"max_pixels": str(MOST_PIXELS)}
+LIMITS = f"Pictures may have {_SIDES[0]} to {_SIDES[1]} pixels a side, and {MAX_PIXELS // 10**6} megapixels."
+DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
 
-_MOST_THREADS = 4  # Each holds a picture in memory, and more would outrun the tracker.
+_MAX_THREADS = 4  # Each holds a picture in memory, and more would outrun the tracker.
 
 T = TypeVar("T")
 
@@ -34,17 +34,17 @@ def video_stream(container: InputContainer, name: str) -> av.VideoStream:
         if not stream.disposition & Disposition.attached_pic:
             if stream.codec_context is None:
                 raise SourceError(f"{name} uses a video codec that FFmpeg cannot decode.")
-            if stream.width * stream.height > MOST_PIXELS:
+            if stream.width * stream.height > MAX_PIXELS:
                 raise SourceError(f"{name} has pictures of {stream.width}x{stream.height}. {LIMITS}")
             return stream
     raise SourceError(f"{name} holds no video.")
 
 
-def view_of(picture: av.VideoFrame, pixel_aspect: Fraction | None, name: str) -> View:
-    view = View.of(picture, pixel_aspect)
-    if min(view.size) < _SIDES[0] or max(view.size) > _SIDES[1]:
-        raise SourceError(f"{name} has pictures of {view.size[0]}x{view.size[1]}. {LIMITS}")
-    return view
+def display_of(picture: av.VideoFrame, pixel_aspect: Fraction | None, name: str) -> Display:
+    display = Display.of(picture, pixel_aspect)
+    if min(display.size) < _SIDES[0] or max(display.size) > _SIDES[1]:
+        raise SourceError(f"{name} has pictures of {display.size[0]}x{display.size[1]}. {LIMITS}")
+    return display
 
 
 def decoder_of(stream: av.VideoStream, threads: bool = False) -> av.VideoCodecContext:
@@ -54,7 +54,7 @@ def decoder_of(stream: av.VideoStream, threads: bool = False) -> av.VideoCodecCo
     # Otherwise one lost H.265 picture takes with it all the others up to the next key frame.
     decoder.flags |= Flags.output_corrupt
     decoder.thread_type = "FRAME"
-    decoder.thread_count = min(usable_cores() + 1, _MOST_THREADS) if threads else 1
+    decoder.thread_count = min(usable_cores() + 1, _MAX_THREADS) if threads else 1
     return decoder
 
 

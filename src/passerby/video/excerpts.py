@@ -8,7 +8,7 @@ from pathlib import Path
 
 from passerby.video.frame import Frame
 from passerby.video.names import Source, is_live
-from passerby.video.recording import Entry, Reader, Recording
+from passerby.video.recording import Reader, Recording, SeekPoint
 from passerby.video.timeline import open_recording, timed, warn_of_assumed_rate
 from passerby.video.video import Video, check_fps
 
@@ -34,27 +34,29 @@ def excerpts(
         return
     recording = open_recording(Path(source), fps)
     warn_of_assumed_rate([recording])
-    total, entries = recording.survey()
+    total, seek_points = recording.index()
     with recording.open(threads=False) as reader:
         cursor = _Cursor(recording, reader)
         for number in range(count):
             mark = number * total // count
-            if mark > cursor.index + _NEAR and (entry := _entry_for(mark, total / count, entries)):
-                if abs(entry.number - mark) <= total / count / 2:
-                    mark = entry.number
-                if entry.number > cursor.index + _NEAR:
-                    cursor.jump(entry)
+            if mark > cursor.index + _NEAR and (point := _seek_point_for(mark, total / count, seek_points)):
+                if abs(point.number - mark) <= total / count / 2:
+                    mark = point.number
+                if point.number > cursor.index + _NEAR:
+                    cursor.jump(point)
             start = next((frame for frame in cursor if frame.index >= mark), None)
             if start is None:
                 return
             yield chain([start], cursor)
 
 
-def _entry_for(mark: int, spacing: float, entries: list[Entry]) -> Entry | None:
-    """The entry nearest to `mark`, among those that are not closer to the next mark."""
-    after = bisect_right(entries, mark, key=attrgetter("number"))
-    around = [entry for entry in entries[max(after - 1, 0) : after + 1] if entry.number < mark + spacing / 2]
-    return min(around, key=lambda entry: abs(entry.number - mark), default=None)
+def _seek_point_for(mark: int, spacing: float, seek_points: list[SeekPoint]) -> SeekPoint | None:
+    """The point nearest to `mark`, among those that are not closer to the next mark."""
+    after = bisect_right(seek_points, mark, key=attrgetter("number"))
+    around = [
+        point for point in seek_points[max(after - 1, 0) : after + 1] if point.number < mark + spacing / 2
+    ]
+    return min(around, key=lambda point: abs(point.number - mark), default=None)
 
 
 class _Cursor:
@@ -62,13 +64,13 @@ class _Cursor:
 
     def __init__(self, recording: Recording, reader: Reader) -> None:
         self._recording, self._reader = recording, reader
-        self._pictures = timed(reader.shots(), recording)
+        self._pictures = timed(reader.pictures(), recording)
         self.index, self._time = 0, 0.0
 
-    def jump(self, entry: Entry) -> None:
-        origin = max(entry.time, self._time + 1 / self._recording.rate)
-        self._pictures = timed(self._reader.shots(entry), self._recording, origin)
-        self.index = entry.number
+    def jump(self, point: SeekPoint) -> None:
+        origin = max(point.time, self._time + 1 / self._recording.rate)
+        self._pictures = timed(self._reader.pictures(point), self._recording, origin)
+        self.index = point.number
 
     def __iter__(self) -> "_Cursor":
         return self
@@ -76,4 +78,4 @@ class _Cursor:
     def __next__(self) -> Frame:
         picture, self._time, gap, _ = next(self._pictures)
         self.index += 1
-        return Frame(picture, self._recording.view, self.index - 1, round(self._time, 6), None, gap)
+        return Frame(picture, self._recording.display, self.index - 1, round(self._time, 6), None, gap)

@@ -21,13 +21,13 @@ from passerby.video.containers import (
     packets_of,
     promised_end,
 )
-from passerby.video.decoding import LIMITS, decoder_of, read_ahead, video_stream, view_of
-from passerby.video.recording import ASSUMED_RATE, Entry, Shot
+from passerby.video.decoding import LIMITS, decoder_of, display_of, read_ahead, video_stream
+from passerby.video.recording import ASSUMED_RATE, RawPicture, SeekPoint
 from passerby.video.timing import Timer, believable, measure_rate
 
 _HEAD = 32  # Packets from which the frame rate is measured.
 _SLACK = 5  # Frames by which headers of whole files miss their length.
-_MOST_BEFORE_PICTURE = 3000  # Packets. Cameras send a key frame at least every few hundred.
+_MAX_BEFORE_PICTURE = 3000  # Packets. Cameras send a key frame at least every few hundred.
 
 
 class VideoFile:
@@ -42,7 +42,9 @@ class VideoFile:
                 raise SourceError(
                     f"{path} is a single picture. Give a video, or a folder of numbered images."
                 )
-            self.view = view_of(self._first_picture(reader, head), stream.sample_aspect_ratio, self.name)
+            self.display = display_of(
+                self._first_picture(reader, head), stream.sample_aspect_ratio, self.name
+            )
 
             stamped_rate = _rate_by_stamps(head, stream) if has_timestamps(container) else None
             own_rate = stamped_rate or believable(stream.codec_context.framerate)
@@ -59,7 +61,7 @@ class VideoFile:
                 self.clock = dahua.clock_of(head[0])
 
     def _first_picture(self, reader: "_Pass", head: list[av.Packet]) -> av.VideoFrame:
-        for picture, *_ in reader.decode(islice(chain(head, reader.packets), _MOST_BEFORE_PICTURE)):
+        for picture, *_ in reader.decode(islice(chain(head, reader.packets), _MAX_BEFORE_PICTURE)):
             return picture
         raise SourceError(
             f"{self.path} holds no readable picture. It is damaged, encrypted or too large. {LIMITS}"
@@ -73,7 +75,7 @@ class VideoFile:
         ):
             yield reader
 
-    def survey(self) -> tuple[int, list[Entry]]:
+    def index(self) -> tuple[int, list[SeekPoint]]:
         with self.open(threads=False) as reader:
             stream, size = reader.stream, reader.container.size or 0
             if reader.indexed:
@@ -81,13 +83,13 @@ class VideoFile:
                 marks: Iterator[tuple[int | None, bool]] = ((e.timestamp, e.is_keyframe) for e in present)
             else:
                 marks = ((packet.dts, packet.is_keyframe) for packet in reader.packets)
-            timer, count, entries = Timer(1 / self.rate, self.jumpy), 0, []
+            timer, count, seek_points = Timer(1 / self.rate, self.jumpy), 0, []
             for (stamp, key), (following, _) in pairwise(chain(marks, [(None, False)])):
                 time, _gap = timer.place(reader.seconds(stamp), reader.seconds(following), key=key)
                 if key:
-                    entries.append(Entry(count, time, stamp if reader.indexed else None))
+                    seek_points.append(SeekPoint(count, time, stamp if reader.indexed else None))
                 count += 1
-            return count, entries
+            return count, seek_points
 
 
 def _rate_by_stamps(head: list[av.Packet], stream: av.VideoStream) -> float | None:
@@ -121,15 +123,15 @@ class _Pass:
     def seconds(self, stamp: int | None) -> float | None:
         return stamp * self._tick if self._stamped and stamp is not None else None
 
-    def shots(self, entry: Entry | None = None) -> Iterator[Shot]:
-        if entry:
-            self._jump(entry)
-        shots = self.decode(self.packets)
+    def pictures(self, point: SeekPoint | None = None) -> Iterator[RawPicture]:
+        if point:
+            self._jump(point)
+        pictures = self.decode(self.packets)
         if not self._threads or self._decoder.codec.capabilities & Capabilities.frame_threads:
-            return shots
-        return self._helpers.enter_context(closing(read_ahead(shots)))
+            return pictures
+        return self._helpers.enter_context(closing(read_ahead(pictures)))
 
-    def decode(self, packets: Iterator[av.Packet]) -> Iterator[Shot]:
+    def decode(self, packets: Iterator[av.Packet]) -> Iterator[RawPicture]:
         """Packet by packet, since PyAV's own loop stops at the first damaged one."""
         lost, started, end = 0, False, None
         suspect: int | None = None  # The timestamp of a damaged packet whose picture is still to come.
@@ -174,10 +176,10 @@ class _Pass:
             # Unlike a length in a header, an index lists only frames that were recorded.
             self.lost_at_end += max(0, self.stream.frames - self._taken) if self.indexed else 0
 
-    def _jump(self, entry: Entry) -> None:
+    def _jump(self, point: SeekPoint) -> None:
         self._decoder.flush_buffers()
-        if (stamp := entry.stamp) is None:
-            deque(islice(self.packets, max(entry.number - self._taken, 0)), maxlen=0)
+        if (stamp := point.stamp) is None:
+            deque(islice(self.packets, max(point.number - self._taken, 0)), maxlen=0)
             return
         with suppress(av.FFmpegError):  # Then the packets on the way are skipped one by one.
             self.container.seek(stamp, stream=self.stream)

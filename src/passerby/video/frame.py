@@ -5,8 +5,8 @@ from datetime import datetime
 
 import av
 
-from passerby.boxes import Array
-from passerby.video.pixels import Planes, View, bgr_of, planes_of, planes_of_bgr
+from passerby.geometry.boxes import Array
+from passerby.video.pixels import Display, Planes, bgr_of, planes_of, planes_of_bgr
 
 
 @dataclass(slots=True, eq=False)
@@ -21,7 +21,7 @@ class Frame:
     """
 
     _picture: av.VideoFrame | Array = field(repr=False)
-    _view: View = field(repr=False)
+    _display: Display = field(repr=False)
     index: int
     time: float
     clock: datetime | None = None
@@ -31,12 +31,12 @@ class Frame:
     @classmethod
     def from_bgr(cls, bgr: Array, index: int, time: float) -> "Frame":
         """Wraps a (height, width, 3) uint8 picture without copying it."""
-        return cls(bgr, View((bgr.shape[1], bgr.shape[0])), index, time)
+        return cls(bgr, Display((bgr.shape[1], bgr.shape[0])), index, time)
 
     @property
     def size(self) -> tuple[int, int]:
         """Width and height as a player shows the video's first frame."""
-        return self._view.size
+        return self._display.size
 
     def planes(self) -> Planes:
         """Y, U and V as upright 2-D uint8 arrays, not to be written to: video-range BT.601, 4:2:0.
@@ -46,7 +46,7 @@ class Frame:
         """
         if self._planes is None:
             if isinstance(self._picture, av.VideoFrame):
-                self._planes = planes_of(self._picture, self._view)
+                self._planes = planes_of(self._picture, self._display)
             else:
                 self._planes = planes_of_bgr(self._picture)
         return self._planes
@@ -54,4 +54,4 @@ class Frame:
     def bgr(self) -> Array:
         """A new (height, width, 3) uint8 picture of `size`, or the one given to `from_bgr`."""
         picture = self._picture
-        return bgr_of(picture, self._view) if isinstance(picture, av.VideoFrame) else picture
+        return bgr_of(picture, self._display) if isinstance(picture, av.VideoFrame) else picture

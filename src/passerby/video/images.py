@@ -11,22 +11,22 @@ from pathlib import Path
 import av
 
 from passerby.errors import SourceError
-from passerby.file_names import IMAGE_SUFFIXES, natural_key
 from passerby.video.clock import clock_in_name
 from passerby.video.containers import open_container
 from passerby.video.decoding import (
     LIMITS,
-    MOST_PIXELS,
+    MAX_PIXELS,
     decoder_of,
+    display_of,
     packet_of,
     read_ahead,
     video_stream,
-    view_of,
 )
-from passerby.video.recording import ASSUMED_RATE, Entry, Shot
+from passerby.video.filenames import IMAGE_SUFFIXES, natural_key
+from passerby.video.recording import ASSUMED_RATE, RawPicture, SeekPoint
 from passerby.video.timing import measure_rate
 
-_MOST_BYTES = 8 * MOST_PIXELS  # Uncompressed 16-bit RGBA.
+_MAX_BYTES = 8 * MAX_PIXELS  # Uncompressed 16-bit RGBA.
 
 
 class ImageFolder:
@@ -42,8 +42,8 @@ class ImageFolder:
         self.rate = fps or own_rate or ASSUMED_RATE
         self.rate_assumed = not (fps or own_rate)
         self.duration = len(self.files) / self.rate
-        for picture, *_ in _Pass(self).shots():
-            self.view = view_of(picture, None, self.name)
+        for picture, *_ in _Pass(self).pictures():
+            self.display = display_of(picture, None, self.name)
             return
         raise SourceError(
             f"None of the images in {path} can be read. They are damaged or too large. {LIMITS}"
@@ -54,9 +54,9 @@ class ImageFolder:
         with ExitStack() as helpers:
             yield _Pass(self, helpers if threads else None)
 
-    def survey(self) -> tuple[int, list[Entry]]:
+    def index(self) -> tuple[int, list[SeekPoint]]:
         times = self.stamps or [number / self.rate for number in range(len(self.files))]
-        return len(times), [Entry(number, time) for number, time in enumerate(times)]
+        return len(times), [SeekPoint(number, time) for number, time in enumerate(times)]
 
 
 def _numbered_images(folder: Path) -> list[str]:
@@ -103,11 +103,13 @@ class _Pass:
         self._decoder: av.VideoCodecContext | None = None
         self.lost_at_end = 0
 
-    def shots(self, entry: Entry | None = None) -> Iterator[Shot]:
-        shots = self._decode_from(entry.number if entry else 0)
-        return shots if self._helpers is None else self._helpers.enter_context(closing(read_ahead(shots)))
+    def pictures(self, point: SeekPoint | None = None) -> Iterator[RawPicture]:
+        pictures = self._decode_from(point.number if point else 0)
+        return (
+            pictures if self._helpers is None else self._helpers.enter_context(closing(read_ahead(pictures)))
+        )
 
-    def _decode_from(self, first: int) -> Iterator[Shot]:
+    def _decode_from(self, first: int) -> Iterator[RawPicture]:
         folder, lost = self._folder, 0
         for number in range(first, len(folder.files)):
             if (picture := self._decode(folder.path / folder.files[number])) is None:
@@ -120,7 +122,7 @@ class _Pass:
     def _decode(self, path: Path) -> av.VideoFrame | None:
         """Finding out an image's format costs as much as decoding it, so the last one's is tried first."""
         with suppress(OSError, SourceError, av.FFmpegError):
-            if not 0 < path.stat().st_size <= _MOST_BYTES:
+            if not 0 < path.stat().st_size <= _MAX_BYTES:
                 return None
             packet = packet_of(path.read_bytes())
             with suppress(av.FFmpegError):

@@ -12,16 +12,16 @@ import av
 
 from passerby.errors import SourceError
 from passerby.video.cameras import camera_name, check_scheme
-from passerby.video.decoding import LIMITS, view_of
+from passerby.video.decoding import LIMITS, display_of
 from passerby.video.frame import Frame
 from passerby.video.losses import Loss, LossLog
 from passerby.video.names import Source
-from passerby.video.pixels import View
+from passerby.video.pixels import Display
 from passerby.video.receiver import PATIENCE, Arrival, Receiver
 
-_MOST_BEFORE_PICTURE = 250  # Packets, counted from a key frame.
+_MAX_BEFORE_PICTURE = 250  # Packets, counted from a key frame.
 _WAIT = 0.5  # Seconds between checks that the receiving thread is not stuck.
-_MOST_DRIFT = 1.0  # Seconds that the camera's clock may fall behind before it is reset.
+_MAX_DRIFT = 1.0  # Seconds that the camera's clock may fall behind before it is reset.
 _CATCH_UP = 0.02  # The share of its lateness by which each frame moves the camera's clock towards ours.
 
 
@@ -36,7 +36,7 @@ class Metronome:
         time = arrival
         if stamp is not None and self._stamp is not None and stamp > self._stamp:
             stamped = self._time + stamp - self._stamp
-            if 0 < arrival - stamped < _MOST_DRIFT:
+            if 0 < arrival - stamped < _MAX_DRIFT:
                 time = stamped + _CATCH_UP * (arrival - stamped)
         self._time, self._stamp = max(time, self._time + 1e-3), stamp
         return self._time
@@ -57,7 +57,7 @@ class LiveStream:
         check_scheme(source)
         self.name, self.losses = camera_name(source), LossLog()
         self.size, self.rate, self.lag = (0, 0), 0.0, 0.0
-        self._view = View(self.size)
+        self._display = Display(self.size)
         self._metronome = Metronome()
         self._index = self._passed_over = self._dropped_before_start = 0
         self._origin = self._silence = self._time = 0.0
@@ -71,7 +71,7 @@ class LiveStream:
 
     def _await_first_picture(self) -> None:
         tried = 0
-        while self.receiver.state in ("connecting", "running") and tried < _MOST_BEFORE_PICTURE:
+        while self.receiver.state in ("connecting", "running") and tried < _MAX_BEFORE_PICTURE:
             if arrival := self.receiver.take(_WAIT)[0]:
                 tried += 1
                 self._decode(arrival)
@@ -116,7 +116,7 @@ class LiveStream:
         clock = datetime.fromtimestamp(wall_time() - (now - moment), UTC).astimezone()
         self._index, self._time, self._silence = self._index + 1, time, arrival.silence
         self.lag = now - arrival.time
-        return Frame(picture, self._view, self._index - 1, time, clock, gap)
+        return Frame(picture, self._display, self._index - 1, time, clock, gap)
 
     def _fetch(self) -> None:
         """Decodes the next packet or, once the caller is behind, all that wait, to keep only the newest."""
@@ -152,8 +152,8 @@ class LiveStream:
             return  # FFmpeg holds each picture until the next begins, so this one is from before the silence.
         for picture in pictures:
             if not self.rate:
-                self._view = view_of(picture, connection.pixel_aspect, self.name)
-                self.size, self.rate = self._view.size, connection.rate
+                self._display = display_of(picture, connection.pixel_aspect, self.name)
+                self.size, self.rate = self._display.size, connection.rate
             stamp = picture.best_effort_timestamp
             seconds = stamp * connection.tick if stamp is not None and connection.tick else None
             self._ready.append(_Decoded(picture, self._metronome.place(seconds, arrival.time), arrival))

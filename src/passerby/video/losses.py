@@ -18,7 +18,7 @@ _WORDING: dict[Reason, str] = {
     "interrupted": "interrupted at {at}, {length} of video lost",
 }
 _ONE_EVENT = 2.0  # Seconds within which further damage counts as the same event.
-_MOST_KEPT = 1000  # A camera on a bad link must not fill the memory.
+_MAX_KEPT = 1000  # A camera on a bad link must not fill the memory.
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +51,7 @@ class LossLog:
 
     def __init__(self, most_warnings: float = inf) -> None:
         self._most_warnings, self._events, self._seconds = most_warnings, 0, 0.0
-        self.latest: deque[Loss] = deque(maxlen=_MOST_KEPT)
+        self.latest: deque[Loss] = deque(maxlen=_MAX_KEPT)
         self._growing_until: float | None = None
 
     def add(self, loss: Loss) -> None:

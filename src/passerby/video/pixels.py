@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from av.video.plane import VideoPlane
 
-from passerby.boxes import Array
+from passerby.geometry.boxes import Array
 
 Planes = tuple[Array, Array, Array]
 
@@ -27,7 +27,7 @@ _TO_VIDEO_RANGE = 219 / 255, 16, 224 / 255  # Luma's gain and black level, and c
 
 
 @dataclass(frozen=True, slots=True)
-class View:
+class Display:
     """How a player shows a source: transposed, then flipped, then stretched to `size` (width, height)."""
 
     size: tuple[int, int]
@@ -35,7 +35,7 @@ class View:
     flip: int | None = None  # As cv2.flip takes it.
 
     @classmethod
-    def of(cls, picture: av.VideoFrame, pixel_aspect: Fraction | None) -> "View":
+    def of(cls, picture: av.VideoFrame, pixel_aspect: Fraction | None) -> "Display":
         a, b, c, d = 1, 0, 0, 1
         if (matrix := picture.side_data.get("DISPLAYMATRIX")) is not None:
             a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
@@ -54,7 +54,7 @@ class View:
         return image if self.flip is None else cv2.flip(image, self.flip)
 
 
-def planes_of(picture: av.VideoFrame, view: View) -> Planes:
+def planes_of(picture: av.VideoFrame, display: Display) -> Planes:
     """Copies nothing for plain yuv420p."""
     layout, matrix = picture.format.name, picture.colorspace
     if layout in _COMMON_LAYOUTS and (matrix in _BT601_OR_UNKNOWN or matrix == _BT709):
@@ -71,14 +71,14 @@ def planes_of(picture: av.VideoFrame, view: View) -> Planes:
         y, u, v = _views(plain)
     if picture.interlaced_frame:
         y, u, v = _blend_fields(y), _blend_fields(u), _blend_fields(v)
-    return view.turn(y), view.turn(u), view.turn(v)
+    return display.turn(y), display.turn(u), display.turn(v)
 
 
-def bgr_of(picture: av.VideoFrame, view: View) -> Array:
+def bgr_of(picture: av.VideoFrame, display: Display) -> Array:
     bgr = picture.to_ndarray(format="bgr24", threads=1)
-    bgr = view.turn(_blend_fields(bgr) if picture.interlaced_frame else bgr)
-    if bgr.shape[1::-1] != view.size:
-        return cv2.resize(bgr, view.size)
+    bgr = display.turn(_blend_fields(bgr) if picture.interlaced_frame else bgr)
+    if bgr.shape[1::-1] != display.size:
+        return cv2.resize(bgr, display.size)
     # Callers draw on it, so it must not be the decoder's own memory.
     return bgr.copy() if picture.format.name == "bgr24" else np.ascontiguousarray(bgr)
 

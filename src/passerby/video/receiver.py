@@ -33,9 +33,9 @@ PATIENCE = 1 / 3
 """Seconds that a frame may wait before newer ones win. It covers a burst of work, within 0.5 s of lag."""
 
 _BACK_OFF = (0.25, 10.0)  # Seconds before the first retry, and the most between two.
-_SHORTEST_GAP = 1.0  # Seconds of silence. Anything shorter is the network's jitter.
-_MOST_BYTES = 64 * 2**20  # Waiting for a caller who is away, from a camera that sends no key frames.
-_LONGEST_WITHOUT_KEY = 30.0  # Seconds. Cameras with "smart" codecs send one every 10 to 20.
+_MIN_GAP = 1.0  # Seconds of silence. Anything shorter is the network's jitter.
+_MAX_BYTES = 64 * 2**20  # Waiting for a caller who is away, from a camera that sends no key frames.
+_MAX_KEY_FRAME_SECONDS = 30.0  # Seconds. Cameras with "smart" codecs send one every 10 to 20.
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,7 +170,7 @@ class Receiver:
                 continue
             if not started:
                 if not packet.is_keyframe:
-                    if now > began + _LONGEST_WITHOUT_KEY:
+                    if now > began + _MAX_KEY_FRAME_SECONDS:
                         raise SourceError(f"Cannot read {self._name}: it sends no key frame.")
                     continue
                 self.reconnects += self._state == "reconnecting"
@@ -182,7 +182,7 @@ class Receiver:
     def _note_silence(self, now: float, rate: float, broken: bool) -> None:
         if self._last_arrival:
             spacing = now - self._last_arrival
-            if broken or spacing > max(_SHORTEST_GAP, 3 * self._spacing, 3 / rate):
+            if broken or spacing > max(_MIN_GAP, 3 * self._spacing, 3 / rate):
                 self._silence += max(spacing - 1 / rate, 1e-3)
             self._spacing = 0.0 if broken else spacing
         self._last_arrival = now
@@ -193,7 +193,7 @@ class Receiver:
                 self._needs_key = False
                 if self._waiting and arrival.time - self._waiting[0].time > PATIENCE:
                     self._discard()
-            if self._needs_key or self._bytes > _MOST_BYTES:
+            if self._needs_key or self._bytes > _MAX_BYTES:
                 self._needs_key = not arrival.packet.is_keyframe
                 self._discard()
                 if self._needs_key:
@@ -225,6 +225,6 @@ def _paced(packets: Iterator[av.Packet], tick: float) -> Iterator[av.Packet]:
             early = packet.dts * tick + offset - monotonic()
             if 0 < early < STALL:
                 sleep(early)
-            elif abs(early) > _SHORTEST_GAP:
+            elif abs(early) > _MIN_GAP:
                 offset -= early
         yield packet

@@ -7,15 +7,15 @@ from typing import NamedTuple, Protocol
 
 import av
 
-from passerby.video.pixels import View
+from passerby.video.pixels import Display
 
 ASSUMED_RATE = 25.0
 
-Shot = tuple[av.VideoFrame, float | None, int, bool]
+RawPicture = tuple[av.VideoFrame, float | None, int, bool]
 """A picture, its timestamp in seconds, how many pictures were lost before it, and whether it is damaged."""
 
 
-class Entry(NamedTuple):
+class SeekPoint(NamedTuple):
     """A picture at which reading can begin: its number, its time and, in an indexed file, its timestamp."""
 
     number: int
@@ -27,15 +27,15 @@ class Reader(Protocol):
     """One pass over a recording.
 
     Attributes:
-        lost_at_end: Once the shots have run out, how many pictures after the last could not be read.
+        lost_at_end: Once the pictures have run out, how many pictures after the last could not be read.
         shortfall: And by how many seconds the recording falls short of the length in its header.
     """
 
     lost_at_end: int
     shortfall: float
 
-    def shots(self, entry: Entry | None = None) -> Iterator[Shot]:
-        """The pictures in order. Call it again with a later `entry` to jump ahead."""
+    def pictures(self, point: SeekPoint | None = None) -> Iterator[RawPicture]:
+        """The pictures in order. Call it again with a later `point` to jump ahead."""
         ...
 
 
@@ -51,7 +51,7 @@ class Recording(Protocol):
     """
 
     name: str
-    view: View
+    display: Display
     rate: float
     rate_assumed: bool
     jumpy: bool
@@ -60,6 +60,6 @@ class Recording(Protocol):
 
     def open(self, threads: bool) -> AbstractContextManager[Reader]: ...
 
-    def survey(self) -> tuple[int, list[Entry]]:
-        """How many pictures there really are, and the entries in order. Decodes nothing."""
+    def index(self) -> tuple[int, list[SeekPoint]]:
+        """How many pictures there really are, and the seek points in order. Decodes nothing."""
         ...

@@ -11,17 +11,17 @@ import av
 
 from passerby.cores import usable_cores
 from passerby.errors import SourceError
-from passerby.file_names import natural_key
 from passerby.video.clock import clock_in_name
 from passerby.video.file import VideoFile
+from passerby.video.filenames import natural_key
 from passerby.video.frame import Frame
 from passerby.video.images import ImageFolder
 from passerby.video.losses import Loss, LossLog, Reason, log
 from passerby.video.names import hide_mistyped_password
-from passerby.video.recording import Recording, Shot
+from passerby.video.recording import RawPicture, Recording
 from passerby.video.timing import Timer
 
-_MOST_WARNINGS = 20
+_MAX_WARNINGS = 20
 _SEAM = 2.0  # Seconds by which a file may seem to start early or late: names are cut to whole seconds.
 
 
@@ -37,13 +37,13 @@ def open_recording(path: Path, fps: float | None) -> Recording:
 
 
 def timed(
-    shots: Iterator[Shot], recording: Recording, origin: float = 0.0
+    pictures: Iterator[RawPicture], recording: Recording, origin: float = 0.0
 ) -> Iterator[tuple[av.VideoFrame, float, float, Reason | None]]:
     """Each picture with its time, the seconds lost before it, and what is wrong there, if anything."""
     timer = Timer(1 / recording.rate, recording.jumpy, origin)
-    for shot, after in pairwise(chain(shots, [None])):
-        assert shot
-        picture, stamp, lost, damaged = shot
+    for raw, after in pairwise(chain(pictures, [None])):
+        assert raw
+        picture, stamp, lost, damaged = raw
         time, gap = timer.place(stamp, after and after[1], lost, damaged, picture.key_frame)
         if gap or lost or damaged:
             yield picture, time, gap, "damaged" if timer.near_damage else "missing"
@@ -71,10 +71,10 @@ class Timeline:
         warn_of_assumed_rate(self._recordings)
         self._clocks = _start_clocks(paths, self._recordings, start)
         self._zone = start.tzinfo if start else None  # None is local time, with the offset of each moment.
-        self._threads, self.losses = threads, LossLog(_MOST_WARNINGS)
+        self._threads, self.losses = threads, LossLog(_MAX_WARNINGS)
         self._furthest, self._closed = 0, False
         first = self._recordings[0]
-        self.name, self.size, self.rate = first.name, first.view.size, first.rate
+        self.name, self.size, self.rate = first.name, first.display.size, first.rate
         self.duration = sum(recording.duration for recording in self._recordings)
 
     def __iter__(self) -> Generator[Frame, None, None]:
@@ -89,9 +89,9 @@ class Timeline:
             elif clock and (not zero or pause < -_SEAM):
                 zero = clock - timedelta(seconds=end)
             offset, time, interval = end, 0.0, 1 / recording.rate
-            view = replace(recording.view, size=self.size)
+            display = replace(recording.display, size=self.size)
             with recording.open(threads) as reader:
-                for picture, time, gap, fault in timed(reader.shots(), recording):
+                for picture, time, gap, fault in timed(reader.pictures(), recording):
                     if index == self._furthest:
                         if self._closed:
                             self.losses.finish()
@@ -101,7 +101,7 @@ class Timeline:
                         self._furthest += 1
                     now = round(offset + time, 6)  # The very same number from every format.
                     shown = zero and (zero + timedelta(0, now)).astimezone(self._zone)
-                    yield Frame(picture, view, index, now, shown, gap + carried)
+                    yield Frame(picture, display, index, now, shown, gap + carried)
                     index, carried = index + 1, 0.0
             carried = reader.lost_at_end * interval
             if reader.shortfall:

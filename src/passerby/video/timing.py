@@ -8,13 +8,13 @@ from statistics import fmean, median
 RATES = (0.001, 250.0)
 """Believable frames a second. Headers that claim 600, 1,000 or 90,000 give their clock's rate."""
 
-_SHORTEST_HOLE = 0.5  # Seconds. A shorter pause in undamaged video is taken for a variable frame rate,
+_MIN_HOLE = 0.5  # Seconds. A shorter pause in undamaged video is taken for a variable frame rate,
 _STEADY = 20  # unless this many frames before it came evenly.
 _DAMAGE_REACH = 1.0  # Seconds. A decoder may notice damage some frames before the hole that it made.
 _ROUNDING = 1e-4  # Seconds within which two timestamps are the same.
 _MILLISECOND_STAMPS = 1e-3  # Matroska and FLV round to this, which must not change the tracks.
 _CLOCK_JUMP = 10.0  # Seconds, as in FFmpeg.
-_LONGEST_PAUSE = 31 * 86400.0  # A longer one is a recorder's clock being set for the first time.
+_MAX_PAUSE = 31 * 86400.0  # A longer one is a recorder's clock being set for the first time.
 
 
 def believable(rate: Fraction | float | None) -> float | None:
@@ -31,7 +31,7 @@ def measure_rate(stamps: Sequence[float | None]) -> float | None:
         return None
     even = [step for step in steps if abs(step - usual) < 0.1 * usual]
     if len(even) < 0.7 * len(steps):  # A variable rate, or frames stamped as they came over a network.
-        even = [step for step in steps if step <= max(_SHORTEST_HOLE, 3 * usual)]
+        even = [step for step in steps if step <= max(_MIN_HOLE, 3 * usual)]
     return believable(1 / fmean(even))
 
 
@@ -96,7 +96,7 @@ class Timer:
         if self._even_steps >= _STEADY:
             self._steady_until = last + _DAMAGE_REACH
         self._even_steps = 0
-        shortest = 2.5 * interval if last < self._steady_until else max(_SHORTEST_HOLE, 3 * step_before)
+        shortest = 2.5 * interval if last < self._steady_until else max(_MIN_HOLE, 3 * step_before)
         hole = self.near_damage or step > max(shortest, 2.5 * next_step)
         return time, step - interval if hole else 0.0
 
@@ -110,6 +110,4 @@ class Timer:
         if step <= _CLOCK_JUMP:
             return False
         sudden = step > 3 * max(self._step, next_step)
-        return step > _LONGEST_PAUSE or (
-            self._jumpy and sudden and not key and self._time > self._damaged_until
-        )
+        return step > _MAX_PAUSE or (self._jumpy and sudden and not key and self._time > self._damaged_until)

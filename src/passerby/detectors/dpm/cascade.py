@@ -3,9 +3,9 @@
 import numpy as np
 from numba import njit
 
-from passerby.boxes import Array
 from passerby.detectors.dpm.hog import CHANNELS, hog_levels
 from passerby.detectors.dpm.model import Component, Model
+from passerby.geometry.boxes import Array
 
 PLAY = 4  # part cells that a part may move from its anchor, either way
 _UNKNOWN = np.float32(-1e9)

@@ -6,11 +6,10 @@ from os import PathLike
 import cv2
 import numpy as np
 
-from passerby.boxes import Array
 from passerby.detectors.dpm.cascade import search
 from passerby.detectors.dpm.hog import CHANNELS
 from passerby.detectors.dpm.model import read_model
-from passerby.scene.geometry import TYPICAL_ASPECT
+from passerby.geometry.boxes import TYPICAL_ASPECT, Array
 from passerby.scene.tiles import REACH, TileShape, to_bgr
 
 PERSON = 140  # pixels, as in [VB] 3.5

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numba import njit
 
-from passerby.boxes import Array
+from passerby.geometry.boxes import Array
 
 CHANNELS = 32  # the model's last channel marks cells outside the picture, and a tile has none
 ORIENTATIONS = 18

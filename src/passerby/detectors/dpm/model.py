@@ -7,11 +7,11 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from passerby.boxes import Array
 from passerby.detectors.dpm.hog import CHANNELS
 from passerby.errors import InputError
+from passerby.geometry.boxes import Array
 
-LARGEST_FILE = 20_000_000  # bytes; OpenCV's own are under 2 MB
+MAX_FILE_BYTES = 20_000_000  # bytes; OpenCV's own are under 2 MB
 WHERE_TO_GET = (
     "Debian's opencv-doc package has one: /usr/share/doc/opencv-doc/examples/dpm/data/inriaperson.xml"
 )
@@ -55,8 +55,8 @@ class Model(NamedTuple):
 
 def read_model(path: str | PathLike[str]) -> Model:
     try:
-        if Path(path).stat().st_size > LARGEST_FILE:
-            raise ValueError(f"it is over {LARGEST_FILE // 10**6} MB")
+        if Path(path).stat().st_size > MAX_FILE_BYTES:
+            raise ValueError(f"it is over {MAX_FILE_BYTES // 10**6} MB")
         return _model(ElementTree.parse(path).getroot())
     except OSError as error:
         raise InputError(f"Cannot read the DPM model {path}: {error.strerror}. {WHERE_TO_GET}") from error

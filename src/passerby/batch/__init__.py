@@ -1,0 +1,1 @@
+"""Many recordings: `discovery` finds them, the `manifest` says which are left, `executors` run those."""

@@ -1,0 +1,84 @@
+"""What the writers of lines of text share. Each makes a frame's rows by one `%`, which keeps them cheap."""
+
+import re
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import ClassVar
+
+from passerby.files import PartialFile, PathName, open_exclusively, writing
+from passerby.formats.appending import Ending, Moment, read_ending
+from passerby.people import People
+from passerby.video import Video
+
+
+class TextWriter(ABC):
+    """Written as `NAME.partial` for a file; appended to, and flushed every frame, for live video.
+
+    Args:
+        skip: Bytes at the start of an appended file whose ids the caller knows, and that need not be read.
+
+    Attributes:
+        ending: Where the tracks already in an appended file stop, if it holds any.
+    """
+
+    HEADER: ClassVar[bytes] = b""
+    ID: ClassVar[re.Pattern[bytes]]  # finds every id in a run of lines, each with a newline before it
+
+    def __init__(self, path: PathName, video: Video, *, skip: int = 0) -> None:
+        self.path, self._video = path, video
+        self._partial = None if video.live else PartialFile(path)
+        self._file = self._partial.file if self._partial else open_exclusively(Path(path), path)
+        self._frames = 0
+        self.ending: Ending | None = None
+        try:
+            with writing(path):
+                if video.live:
+                    self.ending = read_ending(self._file, path, self.HEADER, self.ID, self.moment, skip)
+                if not self._file.tell():
+                    self._file.write(self.HEADER)
+        except BaseException:
+            self._file.close()
+            raise
+
+    @abstractmethod
+    def lines(self, people: People) -> str: ...
+
+    @staticmethod
+    @abstractmethod
+    def moment(line: str) -> Moment:
+        """When one of this format's lines was seen. Raises `ValueError` for any other line."""
+
+    def write(self, people: People) -> None:
+        if text := self.lines(people):
+            with writing(self.path):
+                self._file.write(text.encode())
+                if not self._partial:
+                    self._file.flush()
+        self._frames += 1
+
+    def close(self, *, complete: bool) -> None:
+        if not self._partial:
+            with writing(self.path) if complete else suppress(OSError):
+                self._file.close()
+        elif complete:
+            self._partial.finish()
+        else:
+            self._partial.abandon(keep=self._frames > 0)
+
+
+def person_values(people: People) -> tuple[float, ...]:
+    return tuple(people.columns().ravel().tolist())
+
+
+def rounded(seconds: float) -> float:
+    return round(float(seconds), 6)
+
+
+def clock_text(people: People) -> str:
+    return people.clock.isoformat(timespec="milliseconds") if people.clock else ""
+
+
+def parse_clock(text: str) -> datetime | None:
+    return datetime.fromisoformat(text).astimezone() if text else None

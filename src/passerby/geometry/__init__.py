@@ -1,0 +1,1 @@
+"""Boxes, ellipses, polygons and lines."""

@@ -1,0 +1,1 @@
+"""What each command does, with nothing parsed or printed."""

@@ -1,0 +1,73 @@
+"""Picks each output's format by its suffix. A format's libraries are imported only if it is asked for."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from passerby.analytics import Counter
+from passerby.files import PathName, check_suffix, close_all
+from passerby.formats.csv import CsvWriter
+from passerby.formats.jsonl import JsonLinesWriter
+from passerby.formats.mot import MotWriter
+from passerby.formats.text import TextWriter
+from passerby.pipeline import PictureSink, Sink
+from passerby.scene import Scene
+from passerby.video import Video
+
+if TYPE_CHECKING:
+    from passerby.render.annotated import Screen
+
+TEXT_FORMATS: dict[str, type[TextWriter]] = {".txt": MotWriter, ".jsonl": JsonLinesWriter, ".csv": CsvWriter}
+SUFFIXES = (*TEXT_FORMATS, ".xml", ".mp4", ".html")
+
+
+def open_outputs(
+    paths: Sequence[PathName],
+    video: Video,
+    counter: Counter,
+    *,
+    scene: Scene | None = None,
+    blur: bool = False,
+    preview: "Screen | None" = None,
+) -> list[Sink | PictureSink]:
+    """Opens all of `paths` for `Pipeline.run`, or none.
+
+    Args:
+        counter: The pipeline's, which the report and the annotated picture show.
+        scene: Gives the report its background, and the blur the height of people in ignored areas.
+        blur: Hide people in the annotated picture.
+        preview: Gets the annotated picture too, and is closed with the outputs.
+    """
+    outputs: list[Sink | PictureSink] = []
+    screens = [] if preview is None else [preview]
+    try:
+        for path in paths:
+            match check_suffix(path, SUFFIXES):
+                case ".xml":
+                    from passerby.formats.cvat import CvatWriter
+
+                    outputs.append(CvatWriter(path, video))
+                case ".html":
+                    from passerby.reports.counts import ReportWriter
+
+                    title = "Live camera" if video.live else Path(video.name).name
+                    outputs.append(ReportWriter(path, counter, scene, title=title))
+                case ".mp4":
+                    from passerby.render.mp4 import Mp4Screen
+
+                    screens.append(Mp4Screen(path, video))
+                case suffix:
+                    outputs.append(TEXT_FORMATS[suffix](path, video))
+        if screens:
+            from passerby.render.annotated import Annotated
+            from passerby.render.blur import IgnoredArea
+
+            ignored = []
+            for polygon in counter.zones.ignored().fitted(video.size) if blur else ():
+                assert scene, "blurring an ignored area takes the height of the people in it"
+                ignored.append(IgnoredArea(polygon, scene.geometry, video.size))
+            outputs.append(Annotated(screens, counter, ignored, blur=blur))
+    except BaseException:
+        close_all([*outputs, *screens], complete=False)
+        raise
+    return outputs

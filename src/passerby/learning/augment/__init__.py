@@ -1,0 +1,1 @@
+"""Varies the training tiles, since one camera's footage shows few people in one light."""

@@ -1,0 +1,59 @@
+"""Who or what in the median view looks like a person: someone who stood still throughout, or furniture."""
+
+import numpy as np
+
+from passerby.detectors.base import Detector
+from passerby.detectors.search import Detections, map_back, suppress, warp
+from passerby.geometry import boxes as oriented
+from passerby.geometry.boxes import HEIGHT, NO_BOXES, Array
+from passerby.learning.empty_view import Subtraction
+from passerby.learning.footage import Footage, spread
+from passerby.learning.oracle import BATCH, foreground_shares
+from passerby.scene.geometry import Geometry
+from passerby.scene.picture import Picture
+from passerby.settings import Progress
+from passerby.tracking.proposals import places
+
+ZOOM_OUT = 1.3
+MAX_TILES, MAX_SECOND_LOOKS = 96, 18
+MIN_STIR = 0.04  # the share of a box that moves at a usual moment, if it holds someone alive
+
+
+def look_at_background(
+    detector: Detector, empty: Picture, geometry: Geometry, progress: Progress
+) -> Detections:
+    """Everything that the detector takes for a person in the empty view, however weakly."""
+    spacing = 1.5
+    while len(tiles := places(geometry, spacing)) > MAX_TILES:
+        spacing *= 1.1
+    tiles[:, HEIGHT] *= ZOOM_OUT * spacing / 1.5
+    glimpsed = _detect(detector, empty, tiles, progress)
+    # Detectors imagine people in wide tiles of nothing, so the likeliest get a second, proper look.
+    likeliest = glimpsed.boxes[np.argsort(-glimpsed.scores, kind="stable")[:MAX_SECOND_LOOKS]]
+    likeliest[:, HEIGHT] = geometry.height_at(oriented.feet(likeliest))
+    again = _detect(detector, empty, likeliest, progress)
+    ratios = again.boxes[:, HEIGHT] / geometry.height_at(oriented.feet(again.boxes))
+    again = again.where((ratios > 0.5) & (ratios < 1.5))
+    confirmation = ((oriented.iou(glimpsed.boxes, again.boxes) > 0.4) * again.scores).max(1, initial=0)
+    return Detections(glimpsed.boxes, confirmation + (confirmation == 0) * glimpsed.scores * 0.5)
+
+
+def _detect(detector: Detector, empty: Picture, tiles: Array, progress: Progress) -> Detections:
+    boxes, scores = [NO_BOXES], [np.empty(0)]
+    for first in range(0, len(tiles), BATCH):
+        batch = tiles[first : first + BATCH]
+        rows = detector.detect(warp(detector, empty, empty, batch), np.zeros(len(batch), np.intp))
+        found = map_back(rows[rows[:, 3] < 0.9 * rows[:, 4]], batch, detector.shape)
+        boxes.append(found.boxes)
+        scores.append(found.scores)
+        progress("Checking the empty view", first + len(batch), len(tiles))
+    found = Detections(np.concatenate(boxes), np.concatenate(scores))
+    return suppress(found, found.scores)
+
+
+def stirring(boxes: Array, footage: Footage, subtraction: Subtraction) -> Array:
+    """Whether each box holds someone alive: nobody stands perfectly still."""
+    shares = [
+        foreground_shares(boxes, subtraction.motion(shot), footage.size) for shot in spread(footage.shots, 31)
+    ]
+    return np.median(shares, axis=0) >= MIN_STIR

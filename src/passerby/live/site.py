@@ -1,0 +1,226 @@
+"""`cameras.toml`: a site's cameras, where their results go, and its MQTT broker."""
+
+import os
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import quote
+
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, ValidationError
+
+from passerby.analytics import Zones
+from passerby.cores import usable_cores
+from passerby.errors import InputError, SourceError
+from passerby.files import PathName
+from passerby.settings import DEFAULT_INTERVAL, DEFAULT_TEACHER, load_toml
+from passerby.video import hide_passwords, is_live
+from passerby.video.cameras import check_scheme
+
+MAX_CAMERAS = 1000
+_NAME = re.compile(r"\w([\w .-]{0,58}\w)?")  # it becomes a folder's name
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_MIN_SECRET_LENGTH = 4  # hiding a value such as "1" would garble every message, and protect nothing
+
+_Topic = Annotated[str, Field(pattern=r"^[\w-]+(/[\w-]+)*$", max_length=100)]
+_Text = Annotated[str, Field(pattern=r"^[^\x00]+$")]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class _CameraTable(_Table):
+    url: _Text | StrictInt
+    scene: _Text | None = None
+    zones: _Text | None = None
+    interval: float = Field(default=DEFAULT_INTERVAL, ge=0, le=1)
+
+
+class Mqtt(_Table):
+    """The [mqtt] table."""
+
+    host: str = Field(pattern=r"^([\w.-]+|[0-9A-Fa-f:]+|\$\{\w+\})$", max_length=253)
+    port: int | None = Field(default=None, ge=1, le=65535)
+    username: str | None = None
+    password: str | None = Field(default=None, repr=False)
+    tls: bool = False
+    ca_file: Path | None = None
+    topic: _Topic = "passerby"
+    discovery_prefix: _Topic = "homeassistant"
+
+
+class Learning(_Table):
+    """The [learning] table: arguments of `learn`."""
+
+    effort: float = Field(default=1.0, ge=0.05, le=20)
+    teacher: _Text = DEFAULT_TEACHER
+
+
+class _SiteTable(_Table):
+    cameras: dict[str, _CameraTable] = Field(min_length=1, max_length=MAX_CAMERAS)
+    out_dir: _Text = "results"
+    keep_days: int | None = Field(default=None, ge=1, le=36500, strict=True)
+    workers: int | None = Field(default=None, ge=1, le=MAX_CAMERAS)
+    hang_seconds: float = Field(default=30.0, ge=1)
+    learning: Learning = Learning()
+    mqtt: Mqtt | None = None
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Attributes:
+    scene: Learned and saved here if there is no such file.
+    folder: Where its daily files go.
+    keep_days: How many days before today they are kept; None for ever.
+    """
+
+    name: str
+    url: str = field(repr=False)
+    scene: Path
+    zones: Zones
+    interval: float
+    folder: Path
+    keep_days: int | None
+
+
+@dataclass(frozen=True)
+class Site:
+    """Attributes:
+    workers: How many processes share the cameras.
+    hang_seconds: How long a camera or worker may make no progress before it is restarted.
+    secrets: The values that came from the environment, by their variable's name.
+    """
+
+    cameras: tuple[Camera, ...]
+    out_dir: Path
+    workers: int
+    hang_seconds: float
+    learning: Learning
+    mqtt: Mqtt | None
+    secrets: Mapping[str, str] = field(repr=False)
+
+    @staticmethod
+    def load(path: PathName) -> "Site":
+        """Reads a cameras file and the zones it names. A mistake raises `InputError` with its key."""
+        return load_toml(path, partial(_build, Path(path).absolute().parent))
+
+    def hide_secrets(self, text: str) -> str:
+        """`text` without passwords or values from the environment: a token may be anywhere in a URL."""
+        for name, value in sorted(self.secrets.items(), key=lambda secret: -len(secret[1])):
+            if len(value) >= _MIN_SECRET_LENGTH:
+                for spelling in value, quote(value, safe=""), hide_passwords(value):
+                    text = text.replace(spelling, f"${{{name}}}")
+        return hide_passwords(text)
+
+
+def _build(home: Path, document: dict[str, Any]) -> Site:
+    table = _validated(document)
+    secrets: dict[str, str] = {}
+    out_dir = _path(home, table.out_dir)
+    cameras: dict[str, Camera] = {}
+    for name, camera in table.cameras.items():
+        if not _NAME.fullmatch(name):
+            raise InputError(
+                f"{name!r} cannot name a camera. Use up to 60 letters, digits, spaces, - . and _."
+            )
+        if twin := cameras.get(name.casefold()):
+            raise InputError(
+                f"the cameras {twin.name!r} and {name!r} need names that differ by more than case."
+            )
+        cameras[name.casefold()] = Camera(
+            name=name,
+            url=_live_url(str(camera.url), f"cameras.{name}.url", secrets),
+            scene=_path(home, camera.scene) if camera.scene else out_dir / name / f"{name}.scene",
+            zones=Zones.load(_path(home, camera.zones)) if camera.zones else Zones(),
+            interval=camera.interval,
+            folder=out_dir / name,
+            keep_days=table.keep_days,
+        )
+    return Site(
+        cameras=tuple(cameras.values()),
+        out_dir=out_dir,
+        workers=table.workers or 2 * usable_cores(),
+        hang_seconds=table.hang_seconds,
+        learning=table.learning,
+        mqtt=table.mqtt and _completed(table.mqtt, home),
+        secrets=secrets,
+    )
+
+
+def _live_url(text: str, key: str, secrets: dict[str, str]) -> str:
+    url = _expand(text, key, secrets).strip()
+    with suppress(SourceError):  # whose message would show the URL
+        check_scheme(url)
+        if is_live(url):
+            return url
+    raise InputError(
+        f"{key} must be a webcam, or an rtsp://, rtmp:// or http:// stream. For files, use `passerby batch`."
+    )
+
+
+def _path(home: Path, text: PathName) -> Path:
+    return home / os.path.expanduser(text)  # noqa: PTH111 - pathlib raises for an unknown user
+
+
+def _validated(document: dict[str, Any]) -> _SiteTable:
+    try:
+        return _SiteTable.model_validate(document)
+    except ValidationError as invalid:
+        # An unknown key is often a misspelt one, and so the cause of a missing one. Values stay out of the
+        # message: they may be passwords.
+        error = min(invalid.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        place = error["loc"][:3]
+        key = ".".join(map(str, place))
+        if place == ("cameras",) and error["type"] != "too_long":
+            raise InputError("each camera needs a table of its own, headed [cameras.NAME].") from None
+        complaint = _COMPLAINTS.get(error["type"], f"is wrong: {error['msg'].lower()}")
+        if error["type"] == "string_pattern_mismatch":
+            complaint = _PATTERN_COMPLAINTS.get(str(place[-1]), "cannot be empty")
+        raise InputError(f"{key} {complaint}.") from None
+
+
+_COMPLAINTS = {
+    "extra_forbidden": "is unknown: misspelt, or under the wrong heading",
+    "missing": "is missing",
+    "model_type": "must be a table, with a heading in square brackets",
+}
+_PATTERN_COMPLAINTS = {
+    "host": "must be a bare name or address; port, tls and username are keys of their own",
+    **dict.fromkeys(("topic", "discovery_prefix"), "must be letters, digits, - and _, in levels parted by /"),
+}
+
+
+def _completed(mqtt: Mqtt, home: Path) -> Mqtt:
+    if mqtt.password is not None and mqtt.username is None:
+        raise InputError("mqtt.password needs mqtt.username.")
+    # Whoever names the TLS port or an authority does not mean their password to travel in the clear.
+    tls = mqtt.tls if "tls" in mqtt.model_fields_set else bool(mqtt.ca_file) or mqtt.port == 8883
+    texts = {key: getattr(mqtt, key) for key in ("host", "username", "password")}
+    return mqtt.model_copy(
+        update={
+            **{key: text and _expand(text, f"mqtt.{key}", {}) for key, text in texts.items()},
+            "tls": tls,
+            "port": mqtt.port or (8883 if tls else 1883),
+            "ca_file": mqtt.ca_file and _path(home, mqtt.ca_file),
+        }
+    )
+
+
+def _expand(text: str, key: str, used: dict[str, str]) -> str:
+    """Puts in the environment's value for each ${NAME}, and notes it in `used`."""
+
+    def value_of(match: re.Match[str]) -> str:
+        if not (value := os.environ.get(match[1])):
+            raise InputError(f"{key} needs the environment variable {match[1]}, which is not set.")
+        used[match[1]] = value
+        before, after = text[: match.start()], text[match.end() :]
+        if re.fullmatch(r"[\w+]+://[^/]*", before) and re.match(r"[^/]*@", after):
+            # A URL's user name or password. The colon of a variable that holds both stays.
+            return quote(value, safe="" if ":" in before.partition("://")[2] else ":")
+        return value
+
+    return _VARIABLE.sub(value_of, text)

@@ -1,0 +1,171 @@
+"""Runs a site: shares its cameras out among workers, and starts again whatever ends."""
+
+import logging
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, replace
+from multiprocessing.connection import wait
+from time import monotonic
+
+from passerby.batch.processes import Child, pause_after
+from passerby.errors import require_extra
+from passerby.files import check_outputs, open_exclusively, writing
+from passerby.live.bridge import MqttBridge
+from passerby.live.camera import HEALTHY_SECONDS, Status, load_scene
+from passerby.live.learner import Learner
+from passerby.live.site import Camera, Site
+from passerby.live.store import STATE_FILE, Store
+from passerby.live.worker import HEARTBEAT_SECONDS, STOP_SECONDS, Heartbeat, serve
+
+log = logging.getLogger(__name__)
+
+LOCK_FILE = ".passerby-watch"
+MAX_EXTRA_WORKERS = 6  # for setting faulty cameras apart; the limit is what keeps memory bounded
+
+
+def watch(
+    site: Site, stop: threading.Event, show: Callable[[Mapping[str, Status]], None] = lambda _: None
+) -> None:
+    """Runs until `stop` is set. Mistakes in the site's files raise at once; later faults are only logged.
+
+    Args:
+        show: Called several times a second with each camera's status.
+    """
+    with ExitStack() as stack:
+        with writing(site.out_dir):
+            site.out_dir.mkdir(parents=True, exist_ok=True)
+        stack.enter_context(open_exclusively(site.out_dir / LOCK_FILE, site.out_dir))
+        for camera in site.cameras:
+            _check(camera)
+        bridge = stack.enter_context(closing(MqttBridge(site.mqtt, site.cameras))) if site.mqtt else None
+        with closing(_Supervisor(site, bridge)) as supervisor:
+            while not stop.is_set():
+                supervisor.tend()
+                show(supervisor.statuses)
+        show(supervisor.statuses)
+
+
+def _check(camera: Camera) -> None:
+    Store(camera.folder, camera.zones)
+    check_outputs([camera.folder / STATE_FILE])
+    if camera.scene.exists():
+        load_scene(camera.scene)
+    else:
+        require_extra("learn", "torch", "transformers")
+        check_outputs([camera.scene])
+
+
+@dataclass(eq=False)
+class _Worker:
+    """Cameras that share a process. Between two of its lives there is no `child`."""
+
+    cameras: list[Camera]
+    failures: int = 0
+    due: float = field(default_factory=monotonic)
+    child: Child | None = None
+
+
+class _Supervisor:
+    def __init__(self, site: Site, bridge: MqttBridge | None) -> None:
+        self._site, self._bridge = site, bridge
+        self._workers: list[_Worker] = []
+        self.statuses: dict[str, Status] = {}
+        unlearned = []
+        for camera in site.cameras:
+            if camera.scene.exists():
+                self.statuses[camera.name] = Status("starting")
+                self._place(camera)
+            else:
+                self.statuses[camera.name] = Status("waiting", "It has no scene yet.")
+                unlearned.append(camera)
+        self._learner = Learner(unlearned, site.learning)
+
+    def tend(self) -> None:
+        """Waits a moment for news, and acts on it."""
+        self._listen()
+        for worker in list(self._workers):
+            if worker.child is None and worker.due <= monotonic():
+                seconds = self._site.hang_seconds
+                worker.child = Child(serve, worker.cameras, seconds, silent_seconds=seconds)
+            elif worker.child and worker.child.ending:
+                self._replace(worker, worker.child.ending)
+        for camera, status in self._learner.advance():
+            self._update(camera.name, status)
+            if status.state == "starting":
+                self._place(camera)
+
+    def close(self) -> None:
+        """Gives the workers time to save their counts and say their last."""
+        self._learner.close()
+        children = [worker.child for worker in self._workers if worker.child]
+        try:
+            for child in children:
+                child.send(None)
+            deadline = monotonic() + 3 * STOP_SECONDS
+            while monotonic() < deadline and not all(child.ending for child in children):
+                self._listen()
+        finally:
+            for child in children:
+                child.kill()
+
+    def _listen(self) -> None:
+        children = [worker.child for worker in self._workers if worker.child and not worker.child.ending]
+        wait([child.connection for child in children], HEARTBEAT_SECONDS)
+        for child in children:
+            for heartbeat in child.messages():
+                self._hear(heartbeat)
+
+    def _hear(self, heartbeat: Heartbeat) -> None:
+        for warning in heartbeat.warnings:
+            log.warning("%s", self._site.hide_secrets(warning))
+        if self._bridge:
+            for name, event in heartbeat.events:
+                self._bridge.event(name, event)
+        for name, status in heartbeat.statuses.items():
+            self._update(name, status)
+
+    def _update(self, name: str, status: Status) -> None:
+        if status.detail:
+            status = replace(status, detail=self._site.hide_secrets(status.detail))
+        earlier, self.statuses[name] = self.statuses[name], status
+        if status.state != earlier.state:
+            level = logging.WARNING if status.state in ("failed", "hung") else logging.INFO
+            log.log(level, "%s", f"{name}: {status.state}. {status.detail}".rstrip())
+        if self._bridge:
+            self._bridge.status(name, status)
+
+    def _place(self, camera: Camera) -> None:
+        if len(self._workers) < self._site.workers:
+            self._workers.append(_Worker([camera]))
+            return
+        worker = min(self._workers, key=lambda each: (each.failures, len(each.cameras)))
+        worker.cameras.append(camera)
+        if worker.child:
+            worker.child.send([camera])
+
+    def _replace(self, worker: _Worker, ending: str) -> None:
+        """Starts its cameras again, with the one at fault set apart so that it disturbs them no more.
+
+        A hang names its camera. A crash does not, so a worker that crashes again is halved each time.
+        """
+        failures = worker.failures + 1 if monotonic() - worker.due < HEALTHY_SECONDS else 1
+        hung = [camera for camera in worker.cameras if self.statuses[camera.name].state == "hung"]
+        rest = [camera for camera in worker.cameras if camera not in hung]
+        for camera in worker.cameras:
+            failure = "It made no progress." if camera in hung else f"Its process {ending}."
+            self._update(
+                camera.name, Status("starting") if hung and camera in rest else Status("failed", failure)
+            )
+        if len(self._workers) >= self._site.workers + MAX_EXTRA_WORKERS:
+            groups = [(worker.cameras, failures)]
+        elif hung:
+            groups = [(hung, failures), (rest, 0)]
+        else:
+            groups = [(rest[::2], failures), (rest[1::2], failures)] if failures > 1 else [(rest, failures)]
+        self._workers.remove(worker)
+        for cameras, count in groups:
+            if cameras:
+                # Only a camera on its own waits: nobody else should pay for its fault.
+                pause = pause_after(count if len(cameras) == 1 else 0)
+                self._workers.append(_Worker(cameras, count, monotonic() + pause))

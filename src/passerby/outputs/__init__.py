@@ -1,1 +1,0 @@
-"""Where results go: text formats, annotated video, pages and MQTT."""

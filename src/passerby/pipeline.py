@@ -1,0 +1,211 @@
+"""The one loop from a source to its sinks. `track`, `batch`, `watch` and Python all run through it.
+
+video -> tracker -> counter -> sinks
+"""
+
+import logging
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from datetime import datetime
+from os import PathLike
+from pathlib import Path
+from threading import Event
+from typing import Any, Protocol, runtime_checkable
+
+from passerby.analytics import Counter, Summary, Zones
+from passerby.analytics.records import Record
+from passerby.analytics.summary import without_times
+from passerby.errors import InputError
+from passerby.files import PathName, close_all
+from passerby.formats.track_files import format_of, read_runs
+from passerby.people import People
+from passerby.scene import Scene, scene_from
+from passerby.settings import Progress
+from passerby.tracking import Tracker, follow
+from passerby.video import Frame, Source, Video
+
+log = logging.getLogger(__name__)
+
+_LIKELY_FPS = 25.0  # for rows with no times; only decides after how many frames someone hidden is given up
+
+
+class Sink(Protocol):
+    """Takes every frame's people in order, after the counter has, and is then closed once."""
+
+    def write(self, people: People) -> None: ...
+
+    def close(self, *, complete: bool) -> None:
+        """Publishes the result if `complete`. If not, leaves any earlier result alone, and does not raise."""
+        ...
+
+
+@runtime_checkable
+class PictureSink(Protocol):
+    """A sink that needs the pictures too. For files, these cost a second pass of the decoder."""
+
+    def draw(self, people: People, frame: Frame) -> None: ...
+
+    def close(self, *, complete: bool) -> None: ...
+
+
+class Pipeline:
+    """One camera's tracker, and the one counter that all its sinks read.
+
+    Args:
+        zones: What to count, and which areas to ignore.
+        every: As for `Counter`.
+        hindsight: As for `track`.
+        tracker_options: As for `Tracker`.
+
+    Attributes:
+        frames: How many have gone to the sinks so far.
+    """
+
+    def __init__(
+        self,
+        scene: Scene,
+        zones: Zones | None = None,
+        *,
+        every: str | float | None = None,
+        hindsight: float | None = None,
+        **tracker_options: Any,
+    ) -> None:
+        zones = zones or Zones()
+        self.tracker = Tracker(scene, ignore=zones.ignored(), **tracker_options)
+        self.counter = Counter(zones, every)
+        self.frames = 0
+        self._hindsight = hindsight
+
+    def run(
+        self,
+        video: Video,
+        sinks: Sequence[Sink | PictureSink],
+        *,
+        renumber: Callable[[People], People] | None = None,
+        stop: Event | None = None,
+    ) -> None:
+        """Gives every frame's people to the counter and the sinks, and closes the sinks whatever happens.
+
+        They are finished when the video ends, is closed, or `stop` is set. After an exception, or without a
+        single frame, earlier results stay as they were.
+
+        Args:
+            renumber: Makes frames and ids follow those of an earlier run that the sinks add to.
+        """
+        pictured = [sink for sink in sinks if isinstance(sink, PictureSink)]
+        plain = [sink for sink in sinks if not isinstance(sink, PictureSink)]
+        complete = False
+        try:
+            with closing(self._results(video, with_frames=bool(pictured))) as results:
+                for people, frame in results:
+                    if renumber:
+                        people = renumber(people)
+                    self.counter.update(people)
+                    for sink in plain:
+                        sink.write(people)
+                    if frame:
+                        for picture_sink in pictured:
+                            picture_sink.draw(people, frame)
+                    self.frames += 1
+                    if stop and stop.is_set():
+                        break
+            complete = self.frames > 0
+        finally:
+            self.counter.finish()
+            close_all(sinks, complete=complete)
+
+    def _results(
+        self, video: Video, *, with_frames: bool
+    ) -> Generator[tuple[People, Frame | None], None, None]:
+        if not with_frames:
+            for people in follow(video, self.tracker, hindsight=self._hindsight):
+                yield people, None
+        elif not video.live:
+            # Results trail the decoder by seconds. Decoding again is cheaper than holding that many pictures.
+            yield from zip(follow(video, self.tracker, hindsight=self._hindsight), video, strict=False)
+        elif self._hindsight:
+            raise InputError("Live video cannot be read twice, so it cannot be annotated with hindsight.")
+        else:
+            for frame in video:
+                yield self.tracker.step(frame), frame
+
+
+def track(
+    sources: Source | Sequence[Source],
+    scene: Scene | PathName,
+    *,
+    fps: float | None = None,
+    start: datetime | str | None = None,
+    hindsight: float | None = None,
+    **tracker_options: Any,
+) -> Iterator[People]:
+    """Yields the people in each frame, as the video is read.
+
+    Args:
+        sources: A file, image folder, stream URL or webcam; several files are one timeline.
+        scene: What `learn` found out about the camera, or its file.
+        fps: The frame rate, for sources with no usable times.
+        start: The time of day of the first frame.
+        hindsight: Seconds that results trail the decoder, which is the longest occlusion that gets boxes.
+            By default 3 for files, and 0 for live sources.
+        tracker_options: As for `Tracker`.
+    """
+    tracker = Tracker(scene, **tracker_options)
+    return _closing(Video(sources, fps=fps, start=start), tracker, hindsight)
+
+
+def _closing(video: Video, tracker: Tracker, hindsight: float | None) -> Iterator[People]:
+    try:
+        yield from follow(video, tracker, hindsight=hindsight)
+    finally:
+        video.close()
+
+
+def count(
+    tracks: PathName | Iterable[People],
+    zones: Zones | PathName | None = None,
+    *,
+    every: str | float | None = None,
+    fps: float | None = None,
+    scene: Scene | PathName | None = None,
+    progress: Progress | None = None,
+) -> Summary:
+    """Counts crossings and visits. Returns what `counts.json` holds.
+
+    Args:
+        tracks: What `track` or `read_tracks` yields, a tracks file, or a folder of one camera's `.jsonl`.
+        zones: The lines and zones, or their file. Without any, only the people in view are counted.
+        every: Also count per interval, as in "15min".
+        fps: The frame rate of MOTChallenge rows. Without it, what is measured in seconds is None.
+        scene: Which way is up, to find the feet in MOTChallenge's boxes.
+        progress: Called with a stage's name, the files done and their total.
+    """
+    counter = Counter(zones if isinstance(zones, Zones) else Zones.load(zones) if zones else Zones(), every)
+    if not isinstance(tracks, str | PathLike):
+        replay([tracks], counter)
+        return counter.summary()
+    path = Path(tracks)
+    timeless = path.is_file() and format_of(path) == ".txt" and fps is None and every is None
+    runs = read_runs(path, _LIKELY_FPS if timeless else fps, scene_from(scene) if scene else None, progress)
+    if not replay(runs, counter):
+        log.warning("There are no frames in %s.", path)
+    if timeless and counter.zones.zones:
+        log.warning("%s has no times. For dwell times, give the video's frame rate with --fps.", path)
+    return without_times(counter.summary()) if timeless else counter.summary()
+
+
+def replay(
+    runs: Iterable[Iterable[People | Record]],
+    counter: Counter,
+    write: Callable[[People | Record], None] | None = None,
+) -> int:
+    """Gives tracked frames to `counter`, and then to `write`. Returns how many there were."""
+    frames = 0
+    for run in runs:
+        for people in run:
+            counter.update(people)
+            if write:
+                write(people)
+            frames += 1
+        counter.finish()
+    return frames

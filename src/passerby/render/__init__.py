@@ -1,0 +1,1 @@
+"""The annotated picture: overlay, blur, MP4 and preview."""

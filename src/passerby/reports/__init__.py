@@ -1,0 +1,1 @@
+"""Self-contained HTML pages: the counts, an evaluation, and a scene with its zone editor."""
