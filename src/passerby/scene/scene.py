@@ -1,6 +1,7 @@
 """All that is known about one camera."""
 
 from dataclasses import dataclass
+from os import PathLike
 
 from passerby.files import PathName
 from passerby.geometry.boxes import Array
@@ -54,4 +55,4 @@ class Scene:
 
 def scene_from(scene: Scene | PathName) -> Scene:
     """The scene itself, or the one in that file."""
-    return scene if isinstance(scene, Scene) else Scene.load(scene)
+    return Scene.load(scene) if isinstance(scene, str | PathLike) else scene
