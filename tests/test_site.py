@@ -61,6 +61,9 @@ def test_a_whole_url_from_the_environment_is_hidden_also_once_its_password_is_st
         ("tls = true", True, 8883),
         ("port = 8883", True, 8883),
         ('ca_file = "a"', True, 8883),
+        ('ca_file = "a"\ntls = "Off"', False, 1883),
+        ('tls = "yes"\nport = " 1884"', True, 1884),
+        ("tls = 1\nport = 1884.0", True, 1884),
     ],
 )
 def test_any_sign_of_tls_turns_it_on(load, monkeypatch, settings, tls, port):
@@ -69,6 +72,7 @@ def test_any_sign_of_tls_turns_it_on(load, monkeypatch, settings, tls, port):
         f'{DOOR}[mqtt]\nhost = "127.0.0.1"\nusername = "me"\npassword = "${{PASSWORD}}"\n{settings}'
     ).mqtt
     assert (mqtt.tls, mqtt.port, mqtt.password) == (tls, port, "p@ss")
+    assert "p@ss" not in repr(mqtt)
 
 
 @pytest.mark.parametrize(
@@ -76,12 +80,18 @@ def test_any_sign_of_tls_turns_it_on(load, monkeypatch, settings, tls, port):
     [
         ("", r"\[cameras.NAME\]"),
         ('[[cameras]]\nname = "door"', r"\[cameras.NAME\]"),
+        ('[cameras."Tür 1"]\nurl = 0\ninterval = nan', 'cameras."Tür 1".interval must be from 0 to 1'),
+        ('cameras.door = "rtsp://me:sesame@127.0.0.1"', "cameras.door must be a table"),
+        ("hang_seconds = inf\n" + DOOR, "hang_seconds must be"),
+        ("workers = 1.5\n" + DOOR, "workers must be a whole number"),
+        (DOOR + '[mqtt]\nhost = "127.0.0.1"\ntls = "sesame"', "mqtt.tls must be true or false"),
+        (DOOR + '[mqtt]\nhost = "127.0.0.1"\npassword = ["sesame"]', "mqtt.password must be text"),
         ("[cameras.door]", "cameras.door.url is missing"),
         ('[cameras.door]\nulr = "rtsp://me:sesame@127.0.0.1"', "cameras.door.ulr is unknown"),
         (DOOR + "keep_days = 3", "cameras.door.keep_days is unknown"),
-        ("keep_days = 0\n" + DOOR, "keep_days is wrong"),
-        ("keep_days = true\n" + DOOR, "keep_days is wrong"),
-        ("[cameras.door]\nurl = true", "cameras.door.url is wrong"),
+        ("keep_days = 0\n" + DOOR, "keep_days must be a number from 1"),
+        ("keep_days = true\n" + DOOR, "keep_days must be a number from 1"),
+        ("[cameras.door]\nurl = true", "cameras.door.url must be a URL"),
         ('[cameras.door]\nurl = "monday.mp4"', "passerby batch"),
         ('[cameras.door]\nurl = "rstp://127.0.0.1/sesame"', "must be a webcam"),
         ('[cameras.door]\nurl = "rtsp://me:${NOT_SET}@127.0.0.1"', "NOT_SET, which is not set"),

@@ -6,11 +6,11 @@ from passerby.analytics import Event
 from passerby.live.camera import Status
 from passerby.live.home_assistant import CameraDevice
 from passerby.live.mqtt import Publisher
-from passerby.live.site import Camera, Mqtt
+from passerby.live.site import Camera, MqttTable
 
 
 class MqttBridge:
-    def __init__(self, mqtt: Mqtt, cameras: Iterable[Camera]) -> None:
+    def __init__(self, mqtt: MqttTable, cameras: Iterable[Camera]) -> None:
         assert mqtt.port, "Site.load fills it in"
         self._publisher = Publisher(
             mqtt.host,
@@ -19,7 +19,7 @@ class MqttBridge:
             birth_topic=f"{mqtt.discovery_prefix}/status",
             username=mqtt.username,
             password=mqtt.password,
-            tls=mqtt.tls,
+            tls=bool(mqtt.tls),
             ca_file=mqtt.ca_file,
         )
         self._devices = {

@@ -9,10 +9,12 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from time import monotonic
 
+from msgspec.structs import asdict
+
 from passerby.batch.processes import Child, collect_warnings, describe, exit_with, pause_after
 from passerby.learning import learn
 from passerby.live.camera import Status
-from passerby.live.site import Camera, Learning
+from passerby.live.site import Camera, LearningTable
 
 # Long, as the process gets only what the cameras leave, and first downloads the generic detector.
 SILENT_SECONDS = 3600.0
@@ -30,7 +32,7 @@ class _Pupil:
 class Learner:
     """A camera that cannot be learned, because it is off or nobody passed, goes to the back of the queue."""
 
-    def __init__(self, cameras: Iterable[Camera], settings: Learning) -> None:
+    def __init__(self, cameras: Iterable[Camera], settings: LearningTable) -> None:
         self._queue = [_Pupil(camera) for camera in cameras]
         self._settings = settings
         self._lesson: tuple[_Pupil, Child] | None = None
@@ -71,7 +73,7 @@ class Learner:
         return []
 
 
-def _learn(parent: Connection, camera: Camera, settings: Learning) -> None:
+def _learn(parent: Connection, camera: Camera, settings: LearningTable) -> None:
     _step_back()
     exit_with(parent)
     due = 0.0
@@ -84,7 +86,7 @@ def _learn(parent: Connection, camera: Camera, settings: Learning) -> None:
 
     with collect_warnings():  # they hold the URL, and a failure's message says what matters
         try:
-            scene = learn([camera.url], progress=progress, **settings.model_dump())
+            scene = learn([camera.url], progress=progress, **asdict(settings))
             scene.save(camera.scene)
         except Exception as error:
             parent.send(Status("failed", describe(error)))

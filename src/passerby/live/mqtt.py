@@ -3,10 +3,10 @@
 import logging
 import ssl
 import threading
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from passerby.errors import OutputError, require_extra
+from passerby.files import PathName
 
 if TYPE_CHECKING:
     from paho.mqtt.client import Client, MQTTMessage
@@ -43,7 +43,7 @@ class Publisher:
         username: str | None = None,
         password: str | None = None,
         tls: bool = False,
-        ca_file: Path | None = None,
+        ca_file: PathName | None = None,
     ) -> None:
         require_extra("mqtt", "paho")
         from paho.mqtt.client import Client

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,13 +11,22 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import quote
 
-from pydantic import BaseModel, ConfigDict, Field, StrictInt, ValidationError
+from msgspec import Meta, Struct, structs
 
 from passerby.analytics import Zones
 from passerby.cores import usable_cores
 from passerby.errors import InputError, SourceError
 from passerby.files import PathName
-from passerby.settings import DEFAULT_INTERVAL, DEFAULT_TEACHER, load_toml
+from passerby.settings import (
+    DEFAULT_INTERVAL,
+    DEFAULT_TEACHER,
+    DetectionInterval,
+    Effort,
+    WorkerCount,
+    convert,
+    load_toml,
+    subkey,
+)
 from passerby.video import hide_passwords, is_live
 from passerby.video.cameras import check_scheme
 
@@ -25,49 +35,66 @@ _NAME = re.compile(r"\w([\w .-]{0,58}\w)?")  # it becomes a folder's name
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _MIN_SECRET_LENGTH = 4  # hiding a value such as "1" would garble every message, and protect nothing
 
-_Topic = Annotated[str, Field(pattern=r"^[\w-]+(/[\w-]+)*$", max_length=100)]
-_Text = Annotated[str, Field(pattern=r"^[^\x00]+$")]
+_Text = Annotated[str, Meta(pattern=r"^[^\x00]+\Z", description="text in quotes, and not empty")]
+_Url = Annotated[_Text | int, Meta(description="a URL in quotes, or a webcam's number")]
+_Port = Annotated[int, Meta(ge=1, le=65535, description="from 1 to 65535")]
+_HangSeconds = Annotated[float, Meta(ge=1, le=sys.float_info.max, description="1 second or more")]
+# Strict, as `true` taken for 1 would delete all but yesterday's files.
+_Days = Annotated[int, Meta(ge=1, le=36500, description="a number from 1 to 36500", extra={"strict": True})]
+_Host = Annotated[
+    str,
+    Meta(pattern=r"^([\w.-]+|[0-9A-Fa-f:]+|\$\{\w+\})\Z", max_length=253),
+    Meta(description="a bare name or address; port, tls and username are keys of their own"),
+]
+_Topic = Annotated[
+    str,
+    Meta(pattern=r"^[\w-]+(/[\w-]+)*\Z", max_length=100),
+    Meta(description="up to 100 letters, digits, - and _, in levels parted by /"),
+]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+class MqttTable(Struct, frozen=True):
+    """`Site.load` fills in `port` and `tls`."""
 
-
-class _CameraTable(_Table):
-    url: _Text | StrictInt
-    scene: _Text | None = None
-    zones: _Text | None = None
-    interval: float = Field(default=DEFAULT_INTERVAL, ge=0, le=1)
-
-
-class Mqtt(_Table):
-    """The [mqtt] table."""
-
-    host: str = Field(pattern=r"^([\w.-]+|[0-9A-Fa-f:]+|\$\{\w+\})$", max_length=253)
-    port: int | None = Field(default=None, ge=1, le=65535)
+    host: _Host
+    port: _Port | None = None
     username: str | None = None
-    password: str | None = Field(default=None, repr=False)
-    tls: bool = False
-    ca_file: Path | None = None
+    password: str | None = None
+    tls: bool | None = None
+    ca_file: str | None = None
     topic: _Topic = "passerby"
     discovery_prefix: _Topic = "homeassistant"
 
+    def __repr__(self) -> str:
+        return f"MqttTable(host={self.host!r}, port={self.port})"  # and no password
 
-class Learning(_Table):
-    """The [learning] table: arguments of `learn`."""
 
-    effort: float = Field(default=1.0, ge=0.05, le=20)
+class LearningTable(Struct, frozen=True):
+    """Arguments of `learn`."""
+
+    effort: Effort = 1.0
     teacher: _Text = DEFAULT_TEACHER
 
 
-class _SiteTable(_Table):
-    cameras: dict[str, _CameraTable] = Field(min_length=1, max_length=MAX_CAMERAS)
+class _CameraTable(Struct):
+    url: _Url
+    scene: _Text | None = None
+    zones: _Text | None = None
+    interval: DetectionInterval = DEFAULT_INTERVAL
+
+
+class _SiteTable(Struct):
+    cameras: Annotated[
+        dict[str, _CameraTable],
+        Meta(min_length=1, max_length=MAX_CAMERAS),
+        Meta(description=f"from 1 to {MAX_CAMERAS} tables, each headed [cameras.NAME]"),
+    ]
     out_dir: _Text = "results"
-    keep_days: int | None = Field(default=None, ge=1, le=36500, strict=True)
-    workers: int | None = Field(default=None, ge=1, le=MAX_CAMERAS)
-    hang_seconds: float = Field(default=30.0, ge=1)
-    learning: Learning = Learning()
-    mqtt: Mqtt | None = None
+    keep_days: _Days | None = None
+    workers: WorkerCount | None = None
+    hang_seconds: _HangSeconds = 30.0
+    learning: LearningTable = LearningTable()
+    mqtt: MqttTable | None = None
 
 
 @dataclass(frozen=True)
@@ -99,8 +126,8 @@ class Site:
     out_dir: Path
     workers: int
     hang_seconds: float
-    learning: Learning
-    mqtt: Mqtt | None
+    learning: LearningTable
+    mqtt: MqttTable | None
     secrets: Mapping[str, str] = field(repr=False)
 
     @staticmethod
@@ -118,7 +145,7 @@ class Site:
 
 
 def _build(home: Path, document: dict[str, Any]) -> Site:
-    table = _validated(document)
+    table = convert({"cameras": {}} | document, _SiteTable, lenient=True)
     secrets: dict[str, str] = {}
     out_dir = _path(home, table.out_dir)
     cameras: dict[str, Camera] = {}
@@ -133,7 +160,7 @@ def _build(home: Path, document: dict[str, Any]) -> Site:
             )
         cameras[name.casefold()] = Camera(
             name=name,
-            url=_live_url(str(camera.url), f"cameras.{name}.url", secrets),
+            url=_live_url(str(camera.url), f"{subkey('cameras', name)}.url", secrets),
             scene=_path(home, camera.scene) if camera.scene else out_dir / name / f"{name}.scene",
             zones=Zones.load(_path(home, camera.zones)) if camera.zones else Zones(),
             interval=camera.interval,
@@ -166,47 +193,18 @@ def _path(home: Path, text: PathName) -> Path:
     return home / os.path.expanduser(text)  # noqa: PTH111 - pathlib raises for an unknown user
 
 
-def _validated(document: dict[str, Any]) -> _SiteTable:
-    try:
-        return _SiteTable.model_validate(document)
-    except ValidationError as invalid:
-        # An unknown key is often a misspelt one, and so the cause of a missing one. Values stay out of the
-        # message: they may be passwords.
-        error = min(invalid.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        place = error["loc"][:3]
-        key = ".".join(map(str, place))
-        if place == ("cameras",) and error["type"] != "too_long":
-            raise InputError("each camera needs a table of its own, headed [cameras.NAME].") from None
-        complaint = _COMPLAINTS.get(error["type"], f"is wrong: {error['msg'].lower()}")
-        if error["type"] == "string_pattern_mismatch":
-            complaint = _PATTERN_COMPLAINTS.get(str(place[-1]), "cannot be empty")
-        raise InputError(f"{key} {complaint}.") from None
-
-
-_COMPLAINTS = {
-    "extra_forbidden": "is unknown: misspelt, or under the wrong heading",
-    "missing": "is missing",
-    "model_type": "must be a table, with a heading in square brackets",
-}
-_PATTERN_COMPLAINTS = {
-    "host": "must be a bare name or address; port, tls and username are keys of their own",
-    **dict.fromkeys(("topic", "discovery_prefix"), "must be letters, digits, - and _, in levels parted by /"),
-}
-
-
-def _completed(mqtt: Mqtt, home: Path) -> Mqtt:
+def _completed(mqtt: MqttTable, home: Path) -> MqttTable:
     if mqtt.password is not None and mqtt.username is None:
         raise InputError("mqtt.password needs mqtt.username.")
     # Whoever names the TLS port or an authority does not mean their password to travel in the clear.
-    tls = mqtt.tls if "tls" in mqtt.model_fields_set else bool(mqtt.ca_file) or mqtt.port == 8883
+    tls = (mqtt.ca_file is not None or mqtt.port == 8883) if mqtt.tls is None else mqtt.tls
     texts = {key: getattr(mqtt, key) for key in ("host", "username", "password")}
-    return mqtt.model_copy(
-        update={
-            **{key: text and _expand(text, f"mqtt.{key}", {}) for key, text in texts.items()},
-            "tls": tls,
-            "port": mqtt.port or (8883 if tls else 1883),
-            "ca_file": mqtt.ca_file and _path(home, mqtt.ca_file),
-        }
+    return structs.replace(
+        mqtt,
+        **{key: text and _expand(text, f"mqtt.{key}", {}) for key, text in texts.items()},
+        tls=tls,
+        port=mqtt.port or (8883 if tls else 1883),
+        ca_file=mqtt.ca_file and str(_path(home, mqtt.ca_file)),
     )
 
 
