@@ -27,7 +27,16 @@ from passerby.detectors import search
 from passerby.detectors.learned import LearnedDetector
 from passerby.evaluation import Labels, compare, measure, read_labels
 from passerby.settings import DEFAULT_INTERVAL
-from passerby.tracking import background, follow, foreground, hindsight, proposals, stabilisation, tracks
+from passerby.tracking import (
+    background,
+    follow,
+    foreground,
+    hindsight,
+    proposals,
+    stabilisation,
+    tracks,
+    verification,
+)
 from passerby.video import Video
 
 STAGES = {
@@ -41,7 +50,7 @@ STAGES = {
     "Warping": [(search, "warp")],
     "Network": [(LearnedDetector, "detect")],
     "Mapping back, suppression": [(search, "map_back"), (search, "suppress")],
-    "Colours, association": [(passerby.Tracker, "_judge"), (tracks.Tracks, "update")],
+    "Colours, association": [(verification.Verifier, "verify"), (tracks.Tracks, "update")],
     "Hindsight": [(hindsight.Paths, "at")],
 }
 
@@ -81,7 +90,7 @@ def stages(video, scene, truth, interval):
             result = function(*arguments, **options)
             spent[stage] += perf_counter() - start
             if stage == "Proposals":
-                tiles.append(len(result))
+                tiles.append(len(result[0]))
             return result
 
         return wrapper

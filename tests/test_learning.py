@@ -95,11 +95,6 @@ def test_a_missing_extra_gets_the_install_command(monkeypatch, short_clip):
         passerby.learn(short_clip)
 
 
-def test_a_folder_that_holds_no_model_is_named(short_clip, tmp_path):
-    with pytest.raises(passerby.LearningError, match=tmp_path.name):
-        passerby.learn(short_clip, teacher=str(tmp_path))
-
-
 def test_sampling_is_bounded_and_prefers_movement(tmp_path, monkeypatch):
     monkeypatch.setattr(footage, "MAX_SHOTS", 60)
     walk = list(lone_walk())

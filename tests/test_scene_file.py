@@ -171,7 +171,7 @@ def ones(*shape):
     [
         (network(node("Loop", "x")), "may not use 'Loop'"),
         (network(node("Relu", "x", domain="com.example")), "may not use"),
-        (network(node("Constant", value=network().graph)), "may not use g"),
+        (network(node("Constant", value=network().graph)), "scene may not"),
         (network(node("Relu", "nowhere")), "loose node"),
         (network(node("Relu", "x", output="x")), "bad tensor"),
         (network(node("Cast", "x", to=TensorProto.STRING)), "malformed Cast"),
@@ -200,8 +200,8 @@ def test_a_model_cannot_reach_outside_itself(made, saved):
     other_format.producer_name = "ORTM"
     unscaled.metadata_props[0].value = "0"
     for model, complaint in [
-        (external, "external_data"),
-        (with_function, "functions"),
+        (external, "scene may not"),
+        (with_function, "scene may not"),
         (other_format, "not ONNX"),
         (unscaled, "person's height"),
     ]:

@@ -79,16 +79,16 @@ class Camera:
     def _sample(self, step: int) -> list[Sample]:
         samples, seen = [], 0
         for clip, truth in self.truth.items():
-            background, before = Background(self.scene), 0.0
+            background = Background(self.scene)
             mixture = MixtureModel(background.picture, grid_size(self.scene.geometry))
             for frame in Video(clip):
                 picture = Picture([plane.copy() for plane in frame.planes()], self.scene.size)
-                background.match_exposure(picture)
-                mask = mixture.foreground(picture, frame.time - before)
+                picture = background.match_exposure(picture)
+                mask = mixture.foreground(picture, frame.time)
                 if seen % step == step // 2:
                     labels = truth[truth.frames == frame.index]
                     samples.append(Sample(clip, frame.index, frame.time, picture, mask, labels))
-                before, seen = frame.time, seen + 1
+                seen += 1
         return samples
 
 

@@ -9,13 +9,17 @@ from passerby.settings import DEFAULT_TEACHER
 
 
 def pretrained_detector(
-    name: str, teacher: str, dpm_model: str | PathLike[str] | None, download: bool = True
+    name: str,
+    teacher: str,
+    dpm_model: str | PathLike[str] | None,
+    download: bool = True,
+    device: str | None = None,
 ) -> Detector:
     """One of the two detectors that need no training."""
     if name == "generic":
         from passerby.detectors.generic import GenericDetector
 
-        return GenericDetector(teacher, download)
+        return GenericDetector(teacher, download, device)
     if name != "dpm":
         raise InputError(f"There is no detector named {name!r}: choose learned, generic or dpm.")
     if dpm_model is None:

@@ -1,5 +1,6 @@
 """The generic detector: a pretrained Transformers model, shown upright tiles. It is the oracle's teacher."""
 
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from passerby.errors import LearningError, require_extra
+from passerby.errors import InputError, LearningError, require_extra
 from passerby.geometry.boxes import Array
 from passerby.scene.tiles import TileShape, to_bgr
 
@@ -18,9 +19,11 @@ import transformers  # noqa: E402
 
 # Tiles are laid side by side on a sheet: such models expect a large picture with several things in it.
 # On a lone small tile DETR invents people, and on a sheet of twelve it stops at about twenty.
-SHEET_COLUMNS, SHEET_ROWS = 3, 2
+SHEET_SIZE = 504, 384  # for models that take pictures of any size
 GUTTER = 8
-WEAKEST = 0.25
+# A softmax head scores a clear person near 1. Sigmoid heads score the fit of the box too, and so lower.
+SOFTMAX_THRESHOLD, SIGMOID_THRESHOLD = 0.8, 0.5
+WEAKEST = 0.3125  # of the threshold
 
 
 class GenericDetector:
@@ -28,17 +31,27 @@ class GenericDetector:
 
     shape = TileShape(width=160, height=184, person=96)
     sees_background = False
-    threshold = 0.8
 
-    def __init__(self, name: str, download: bool = True) -> None:
-        self._model, self._processor = _load(name, download)
+    def __init__(self, name: str, download: bool = True, device: str | None = None) -> None:
+        self._model, self._processor = _load(name, download, choose_device(device))
         labels = {label.lower(): int(number) for number, label in self._model.config.id2label.items()}
         if "person" not in labels:
             raise LearningError(f"The generic detector {name} has no class named 'person'.")
         self._person = labels["person"]
+        # Models that are trained at one size have it built into their anchors and position embeddings.
+        size = self._processor.size
+        self._sheet_size = (size["width"], size["height"]) if size.get("width") else SHEET_SIZE
+        cell = np.array(self.shape[:2]) + GUTTER
+        columns, rows = np.maximum(self._sheet_size // cell, 1)
+        self._origins = np.mgrid[:columns, :rows].T.reshape(-1, 2) * cell + GUTTER // 2
+        try:
+            classes = self._run(self._sheet([])).logits.shape[-1]
+        except Exception as error:  # each architecture fails in its own way
+            raise LearningError(f"Cannot run the generic detector {name}: {error}") from error
+        self.threshold = SOFTMAX_THRESHOLD if classes > self._model.config.num_labels else SIGMOID_THRESHOLD
 
     def detect(self, pixels: Array, regions: Array) -> Array:
-        per_sheet = SHEET_COLUMNS * SHEET_ROWS
+        per_sheet = len(self._origins)
         sheets = [pixels[first : first + per_sheet] for first in range(0, len(pixels), per_sheet)]
         # A sheet for each core is faster than all cores on each sheet, by far if the machine is busy.
         cores = torch.get_num_threads()
@@ -55,45 +68,53 @@ class GenericDetector:
         return np.concatenate(found)
 
     def _detect_on_sheet(self, pixels: Array) -> Array:
-        width, height, _ = self.shape
-        cell = np.array([width, height]) + GUTTER
-        places = np.column_stack(np.divmod(np.arange(len(pixels)), SHEET_COLUMNS)[::-1])
-        origins = places * cell + GUTTER // 2
-        sheet = np.zeros((cell[1] * SHEET_ROWS, cell[0] * SHEET_COLUMNS, 3), np.uint8)
-        for tile, (x, y) in zip(pixels, origins, strict=True):
-            sheet[y : y + height, x : x + width] = to_bgr(tile)
-        xyxy, scores = self._people_in(cv2.cvtColor(sheet, cv2.COLOR_BGR2RGB))
+        (found,) = self._processor.post_process_object_detection(
+            self._run(self._sheet(pixels)), WEAKEST * self.threshold, [self._sheet_size[::-1]]
+        )
+        xyxy, scores = (
+            found[key][found["labels"] == self._person].cpu().numpy() for key in ("boxes", "scores")
+        )
         centres, sizes = (xyxy[:, :2] + xyxy[:, 2:]) / 2, xyxy[:, 2:] - xyxy[:, :2]
-        tile = np.abs(centres[:, None] - (origins + cell / 2)).max(2).argmin(1)
+        origins = self._origins[: len(pixels)]
+        tile = np.abs(centres[:, None] - (origins + (np.array(self.shape[:2]) + GUTTER) / 2)).max(2).argmin(1)
         return np.column_stack([tile, centres - origins[tile], sizes, scores])[sizes.min(1) > 1]
 
-    def _people_in(self, rgb: Array) -> tuple[Array, Array]:
+    def _sheet(self, pixels: Iterable[Array]) -> Array:
+        sheet = np.zeros((*self._sheet_size[::-1], 3), np.uint8)
+        for tile, (x, y) in zip(pixels, self._origins, strict=False):
+            sheet[y : y + self.shape.height, x : x + self.shape.width] = to_bgr(tile)
+        return cv2.cvtColor(sheet, cv2.COLOR_BGR2RGB)
+
+    def _run(self, rgb: Array) -> Any:
         inputs = self._processor(images=rgb, do_resize=False, return_tensors="pt")["pixel_values"]
         with torch.inference_mode():
-            outputs = self._model(inputs.to(self._model.device, memory_format=torch.channels_last))
-        (found,) = self._processor.post_process_object_detection(outputs, WEAKEST, [rgb.shape[:2]])
-        people = found["labels"] == self._person
-        return found["boxes"][people].cpu().numpy().astype(float), found["scores"][people].cpu().numpy()
+            return self._model(inputs.to(self._model.device, memory_format=torch.channels_last))
 
 
-def best_device() -> torch.device:
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+def choose_device(name: str | None) -> torch.device:
+    """CUDA if there is one, and else the CPU. Any other, such as Apple's MPS, only if it is named."""
+    if name is None:
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return (torch.ones(1, device=name) + 1).device
+    except (RuntimeError, AssertionError, ImportError) as error:  # torch raises each for some device
+        raise InputError(f"torch cannot use the device {name}: {str(error).splitlines()[0][:200]}") from error
 
 
-def _load(name: str, download: bool) -> tuple[Any, Any]:
+def _load(name: str, download: bool, device: torch.device) -> tuple[Any, Any]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     options = {"trust_remote_code": False, "local_files_only": not download}
     try:
         model = transformers.AutoModelForObjectDetection.from_pretrained(name, **options)
         processor = transformers.AutoImageProcessor.from_pretrained(name, **options)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, ImportError) as error:
         raise LearningError(
-            f"Cannot load the generic detector {name}: {str(error).splitlines()[0]} "
+            f"Cannot load the generic detector {name}: {str(error).strip().splitlines()[0]} "
             "Without a network, give --teacher a folder that holds the model."
         ) from error
     _fold_frozen_norms(model.eval())
-    return model.to(best_device(), memory_format=torch.channels_last), processor
+    return model.to(device, memory_format=torch.channels_last), processor
 
 
 def _fold_frozen_norms(model: torch.nn.Module) -> None:

@@ -10,7 +10,7 @@ from passerby.errors import InputError, require_extra
 from passerby.geometry.boxes import HEIGHT, Array
 from passerby.scene import Scene
 from passerby.scene.evidence import Evidence
-from passerby.settings import DEFAULT_TEACHER, DetectorName, Effort, Progress, Seed, check
+from passerby.settings import DEFAULT_TEACHER, DetectorName, Device, Effort, Progress, Seed, check
 from passerby.video import Source
 
 __all__ = ["learn"]
@@ -29,6 +29,7 @@ def learn(
     detector: DetectorName = "learned",
     dpm_model: str | PathLike[str] | None = None,
     effort: float = 1.0,
+    device: str | None = None,
     progress: Progress | None = None,
 ) -> Scene:
     """Learns one camera from footage of it.
@@ -42,6 +43,7 @@ def learn(
         detector: "learned", or "generic" or "dpm", for which nothing is trained.
         dpm_model: The model file for "dpm".
         effort: Scales the generic detector's calls and the training steps, and so the time taken.
+        device: Where torch works, such as "cpu", "cuda:1" or "mps". By default CUDA if there is one.
         progress: Called with a stage's name, how much of it is done, and how much there is.
 
     Raises:
@@ -61,8 +63,12 @@ def learn(
 
     progress = progress or (lambda stage, done, total: None)
     rng = np.random.default_rng(seed)
+    # Before sampling, which on a live camera takes up to half an hour.
+    name = "generic" if detector == "learned" else detector
+    pretrained = pretrained_detector(
+        name, teacher, dpm_model, device=device and check(device, Device, "The device")
+    )
     footage = sample_footage(sources, fps, effort, progress)
-    pretrained = pretrained_detector("generic" if detector == "learned" else detector, teacher, dpm_model)
     found = label_footage(footage, pretrained, labels or (), effort, rng, progress)
     people = found.people.boxes
     evidence = Evidence(footage.seconds, len(people), remarks=_remarks(footage.seconds, people, effort))
@@ -71,7 +77,7 @@ def learn(
         return scene
     from passerby.learning.distillation import distil
 
-    return distil(scene, found, effort, rng, progress)
+    return distil(scene, found, effort, device, rng, progress)
 
 
 def _remarks(seconds: float, people: Array, effort: float) -> tuple[str, ...]:

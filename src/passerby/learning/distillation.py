@@ -30,14 +30,19 @@ HELD_OUT_SHOTS, HELD_OUT_PERIOD = 4, 50  # in a row, since a shot's neighbours a
 
 
 def distil(
-    scene: Scene, labelled: LabelledFootage, effort: float, rng: np.random.Generator, progress: Progress
+    scene: Scene,
+    labelled: LabelledFootage,
+    effort: float,
+    device: str | None,
+    rng: np.random.Generator,
+    progress: Progress,
 ) -> Scene:
     footage, notes, oracle = labelled.footage, labelled.notes, labelled.oracle
     places = (np.arange(len(footage.shots)) + HELD_OUT_PERIOD // 2) % HELD_OUT_PERIOD
     held_out = [shot for shot, place in zip(footage.shots, places, strict=True) if place < HELD_OUT_SHOTS]
     trained_on = [shot for shot in footage.shots if shot not in held_out]
     held_out = held_out or footage.shots[-1:]
-    trainer = Trainer(rng)
+    trainer = Trainer(rng, device)
 
     def examples(shots: list[Shot], count: int, lookalikes: Array) -> Examples:
         own = {shot: notes[shot] for shot in shots}

@@ -32,8 +32,8 @@ def steady(footage: Footage) -> None:
         share = None if reference is None or seen is None else stabilisation.offset(reference, seen)
         steady_shots += seen is None or (share is not None and np.abs(share).max() <= MAX_SHAKE)
         if share is not None and stabilisation.has_moved(share):
-            shot.picture.shift = share * footage.size
-        shot.picture.match_exposure(exposure)
+            shot.picture = shot.picture.shifted(share * footage.size)
+        shot.picture = shot.picture.exposed_like(exposure)
     if steady_shots < MIN_STEADY_SHARE * len(footage.shots):
         raise LearningError(
             "The view changes during this footage: the camera moves, or the sources show different cameras. "

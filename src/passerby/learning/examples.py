@@ -65,9 +65,7 @@ class ExampleMaker:
         for index, kind in enumerate(self._rng.choice(list(KINDS), count, p=list(KINDS.values()))):
             shot, tiles[index] = self._draw(kind)
             pixels[index], targets[index] = self._example(shot, tiles[index, None])
-        return Examples(
-            pixels, targets, look_up(self._scene.regions.labels, oriented.feet(tiles), self._scene.size)
-        )
+        return Examples(pixels, targets, self._scene.regions_at(tiles))
 
     def _draw(self, kind: str) -> tuple[Shot, Array]:
         rng = self._rng

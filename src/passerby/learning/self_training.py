@@ -38,7 +38,7 @@ def track_footage(scene: Scene, footage: Footage, progress: Progress) -> dict[Sh
         tracker.reset()
         paths = Paths(MAX_GAP)
         for done, shot in enumerate(run, len(found) + 1):
-            paths.add(tracker.observe_steady(shot.picture, shot.time))
+            paths.add(tracker.detect_and_track(shot.picture, shot.time))
             progress("Tracking the footage", done, len(footage.shots))
         moments, ids, rows = paths.at(np.array([shot.time for shot in run]), overhang=1e-6)
         for index, shot in enumerate(run):

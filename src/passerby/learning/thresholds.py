@@ -25,23 +25,17 @@ def choose_thresholds(
     scene: Scene, detector: Detector, held_out: list[Shot], subtraction: Subtraction, progress: Progress
 ) -> tuple[tuple[float, ...], float]:
     """The thresholds of highest F-measure on shots that were not trained on, and that F-measure."""
-    labels, size = scene.regions.labels, scene.size
+    size = scene.size
     tiles = places(scene.geometry, 1.8 * REACH)
     tiles = tiles[~look_up(scene.regions.empty, oriented.feet(tiles), size)][:MAX_TILES]
     shots = spread(held_out, min(MAX_TILES // max(len(tiles), 1), 60))
     counts = np.zeros((len(scene.regions.thresholds), 3, len(CANDIDATES)))  # hits, detections, people
     for done, shot in enumerate(shots, 1):
-        found = search(
-            detector,
-            shot.picture,
-            subtraction.background(shot),
-            tiles,
-            look_up(labels, oriented.feet(tiles), size),
-        )
+        found = search(detector, shot.picture, subtraction.background(shot), tiles, scene.regions_at(tiles))
         true = minimise_energy(found, subtraction.mask(shot), size)[:, None] >= SURE_GAIN
         accepted = found.scores[:, None] >= CANDIDATES
         rows = np.stack(np.broadcast_arrays(accepted & true, accepted, true), 1)
-        np.add.at(counts, look_up(labels, oriented.feet(found.boxes), size), rows)
+        np.add.at(counts, scene.regions_at(found.boxes), rows)
         progress("Choosing thresholds", done, len(shots))
     whole = counts.sum(0)
     best = _f_measure(counts + whole * PRIOR_PEOPLE / max(whole[2, 0], 1)).argmax(1)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from passerby.detectors.generic import best_device
+from passerby.detectors.generic import choose_device
 from passerby.learning.augment.photometric import PhotometricJitter
 from passerby.learning.examples import Examples
 from passerby.learning.network import INPUT_MIX, Network
@@ -22,8 +22,8 @@ MIN_REGION_GAIN = 0.01  # of the held-out loss
 
 
 class Trainer:
-    def __init__(self, rng: np.random.Generator) -> None:
-        self._rng, self._device = rng, best_device()
+    def __init__(self, rng: np.random.Generator, device: str | None) -> None:
+        self._rng, self._device = rng, choose_device(device)
         with torch.random.fork_rng([]):
             torch.default_generator.manual_seed(int(rng.integers(2**31)))
             self.network = Network().to(self._device, memory_format=torch.channels_last)

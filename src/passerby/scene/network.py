@@ -5,14 +5,12 @@ convolutional network gets through, and its cost is worked out here, without tru
 """
 
 import math
-import runpy
-from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from google.protobuf.message import DecodeError
+
+from passerby.scene.onnx_schema import Model
 
 MAX_MODEL_BYTES = 2 << 20
 MAX_NODES = 512
@@ -31,15 +29,6 @@ _CHANNEL_BLOCK = 16  # runtimes pad a convolution's channels to a multiple of th
 _FLOAT, _UINT8 = 1, 2
 _NUMBER_TYPES = {_FLOAT, _UINT8, 3, 6, 10}  # and int8, int32, float16
 
-_NOTES = {"name", "doc_string", "metadata_props"}
-_FIELDS = {
-    "ModelProto": {"ir_version", "opset_import", "producer_name", "producer_version", "domain"}
-    | {"model_version", "graph"},
-    "GraphProto": {"node", "initializer", "input", "output", "value_info"},
-    "NodeProto": {"input", "output", "op_type", "domain", "attribute"},
-    "AttributeProto": {"type", "f", "i", "s", "t", "ints"},
-    "TensorProto": {"dims", "data_type", "float_data", "int32_data", "raw_data", "data_location"},
-}
 _ATTRIBUTES = {
     "Add": set(),
     "Cast": {"to", "saturate"},
@@ -104,35 +93,19 @@ def _require(condition: object, complaint: str) -> None:
         raise ValueError(f"the detector {complaint}")
 
 
-@cache
-def _model_type() -> Any:
-    # Importing the onnx package takes most of a second. Its protobuf schema stands alone, and takes 30 ms.
-    package = find_spec("onnx")
-    assert package and package.origin
-    return runpy.run_path(str(Path(package.origin).with_name("onnx_ml_pb2.py")))["ModelProto"]
-
-
 def _parse(content: bytes) -> Any:
     # With this mark ONNX Runtime would read the same bytes in a format of its own.
     _require(content[4:8] != b"ORTM", "is not ONNX")
     try:
-        model = _model_type().FromString(content)
+        model = Model.FromString(content)
     except DecodeError:
         raise ValueError("the detector is not ONNX") from None
     size = model.ByteSize()
     model.DiscardUnknownFields()
-    _require(model.ByteSize() == size, "uses a newer ONNX than is installed")
-    _check_fields(model)
-    _check_fields(model.graph)
+    _require(model.ByteSize() == size, "uses parts of ONNX that a scene may not")
     opsets = [opset.version for opset in model.opset_import if opset.domain in ("", "ai.onnx")]
     _require(min(opsets, default=0) >= MIN_OPSET, f"needs an opset of {MIN_OPSET} or later")
     return model
-
-
-def _check_fields(message: Any) -> None:
-    """This is what keeps out external data, functions, subgraphs and sparse tensors."""
-    for field, _ in message.ListFields():
-        _require(field.name in _FIELDS[message.DESCRIPTOR.name] | _NOTES, f"may not use {field.name}")
 
 
 def _tile_shape(model: Any) -> Shape:
@@ -153,8 +126,7 @@ def _size(shape: Shape) -> int:
 
 
 def _weight_shape(tensor: Any) -> Shape:
-    _check_fields(tensor)
-    _require(not tensor.data_location, "may not use external_data")
+    _require(not tensor.data_location, "may not use external data")
     _require(tensor.data_type in _NUMBER_TYPES, "has weights of an unknown type")
     _require(max(tensor.dims, default=1) <= MAX_VALUES, "needs too much memory")
     if tensor.data_type == _FLOAT:
@@ -164,13 +136,11 @@ def _weight_shape(tensor: Any) -> Shape:
 
 
 def _output_shape(node: Any, inputs: list[Shape]) -> Shape:
-    _check_fields(node)
     _require(not node.domain and node.op_type in _ATTRIBUTES, f"may not use {node.op_type[:40]!a}")
     given = {attribute.name: attribute for attribute in node.attribute}
     malformed = f"has a malformed {node.op_type}"
     _require(len(given) == len(node.attribute) and given.keys() <= _ATTRIBUTES[node.op_type], malformed)
     for attribute in node.attribute:
-        _check_fields(attribute)
         _require(attribute.HasField("t") == (attribute.name == "value"), malformed)
     if "value" in given:
         return _weight_shape(given["value"].t)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from functools import lru_cache
 
 import cv2
@@ -9,6 +10,7 @@ import numpy as np
 
 from passerby.geometry.boxes import HEIGHT, Array
 from passerby.scene.tiles import TileShape, tile_transforms
+from passerby.video.pixels import planes_of_bgr
 
 # Interpolation skips pixels once it shrinks by 2, so a halved copy is read from a little before that.
 MAX_SHRINK = 1.8
@@ -38,8 +40,13 @@ class Picture:
 
     @classmethod
     def from_bgr(cls, bgr: Array, size: tuple[int, int]) -> "Picture":
-        luma, *chroma = cv2.split(cv2.transform(bgr, _BGR_TO_BT601))
-        return cls([luma, *map(halve, chroma)], size)
+        return cls(planes_of_bgr(bgr), size)
+
+    def shifted(self, shift: Array) -> "Picture":
+        """The same pixels, from a camera whose view has moved by `shift`."""
+        picture = copy(self)
+        picture.shift = shift
+        return picture
 
     @property
     def planes(self) -> list[Array]:
@@ -86,15 +93,17 @@ class Picture:
         )
         return np.array([self._exposed(y), u, v], np.float32)
 
-    def match_exposure(self, reference: Array, previous: float = 1.0) -> None:
-        """Sets `gain` so that most of the picture is as bright as `reference`, a small luma plane."""
-        self.gain = 1.0
-        ours = self.resampled(0, reference.shape[::-1], rough=True)
+    def exposed_like(self, reference: Array, previous_gain: float = 1.0) -> "Picture":
+        """The same pixels, with the gain that makes most as bright as `reference`, a small luma plane."""
+        picture = copy(self)
+        picture.gain = 1.0
+        ours = picture.resampled(0, reference.shape[::-1], rough=True)
         lit = reference > BLACK + 8
         ratios = (reference[lit] - np.float32(BLACK)) / np.maximum(ours[lit] - np.float32(BLACK), 1)
         gain = np.partition(ratios, len(ratios) // 2)[len(ratios) // 2] if len(ratios) else 1.0
         gain = min(max(float(gain), GAIN_RANGE[0]), GAIN_RANGE[1])
-        self.gain = previous if abs(gain / previous - 1) < GAIN_DEAD_BAND else gain
+        picture.gain = previous_gain if abs(gain / previous_gain - 1) < GAIN_DEAD_BAND else gain
+        return picture
 
     def _exposed(self, luma: Array) -> Array:
         if self.gain == 1 or not luma.size:
@@ -136,6 +145,3 @@ def _level_for(shrink: float) -> int:
 
 # OpenCV counts from the centre of the first pixel, and Passerby from its corner.
 _FROM_PIXEL = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
-_BGR_TO_BT601 = np.array(
-    [[0.098, 0.504, 0.257, 16.0], [0.439, -0.291, -0.148, 128.0], [-0.071, -0.368, 0.439, 128.0]]
-)

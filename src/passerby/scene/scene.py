@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from os import PathLike
 
 from passerby.files import PathName
+from passerby.geometry import boxes as oriented
 from passerby.geometry.boxes import Array
 from passerby.scene.evidence import Evidence
 from passerby.scene.file import read_parts, write_parts
 from passerby.scene.geometry import Geometry
-from passerby.scene.regions import Regions
+from passerby.scene.regions import Regions, look_up
 from passerby.settings import DetectorName
 
 
@@ -42,6 +43,10 @@ class Scene:
     def size(self) -> tuple[int, int]:
         """Width and height of the footage it was learned from."""
         return self.geometry.size
+
+    def regions_at(self, boxes: Array) -> Array:
+        """The region in which each of these people stands."""
+        return look_up(self.regions.labels, oriented.feet(boxes), self.size)
 
     def save(self, path: PathName) -> None:
         """Writes the scene file, whole or not at all."""

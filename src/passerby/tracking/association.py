@@ -26,7 +26,7 @@ class Association:
         self._clothes = clothing.Comparison()
 
     def match(self, tracks: list[Track], expected: Array, found: Candidates) -> dict[int, int]:
-        """Maps detections to the likeliest of `tracks`, which take on their colours."""
+        """Maps detections to the likeliest of `tracks`."""
         if not tracks:
             return {}
         right, up = oriented.offsets(expected, found.boxes)
@@ -34,8 +34,7 @@ class Association:
         variance = np.array([[track.filter.variance] for track in tracks]) + POSITION_NOISE**2
         cost = _surprise(distance / variance) + np.log(variance / (2 * POSITION_NOISE**2))
         cost += _surprise((np.log(found.boxes[:, HEIGHT] / expected[:, HEIGHT, None]) / HEIGHT_SPREAD) ** 2)
-        colours = _colours(tracks)
-        difference, seen = clothing.differences(colours, found.colours)
+        difference, seen = clothing.differences(_colours(tracks), found.colours)
         cost += self._clothes.cost(difference, seen)
         cost += [[0.0 if track.id else PROVISIONAL_COST] for track in tracks]
         cost += (found.margins < 0) * (MAX_COST - MAX_WEAK_COST)
@@ -43,8 +42,6 @@ class Association:
         pairs = _assign(cost, MAX_COST)
         rows, columns = list(pairs.values()), list(pairs)
         self._clothes.observe(difference[rows, columns], seen[rows, columns])
-        for row, blended in zip(rows, clothing.blend(colours[rows], found.colours[columns]), strict=True):
-            tracks[row].colours = blended
         return pairs
 
     def rejoin(self, unseen: list[Track], new: list[Track]) -> dict[int, int]:

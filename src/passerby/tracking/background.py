@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from passerby.geometry.boxes import Array
 from passerby.scene import Scene
 from passerby.scene.picture import EXPOSURE_GRID, Picture
 from passerby.tracking.foreground import fill_boxes
+from passerby.tracking.track_state import Track, boxes_at
 
 UPDATE_SECONDS = 1.0
 LEVELS_PER_UPDATE = 2  # slow, so that someone whom the detector misses at first stays visible for a while
@@ -24,14 +24,15 @@ class Background:
         self._gain = 1.0
         self._due = -np.inf
 
-    def match_exposure(self, picture: Picture) -> None:
-        picture.match_exposure(self._exposure, self._gain)
+    def match_exposure(self, picture: Picture) -> Picture:
+        picture = picture.exposed_like(self._exposure, self._gain)
         self._gain = picture.gain
+        return picture
 
-    def due(self, time: float) -> bool:
-        return time >= self._due
-
-    def update(self, picture: Picture, time: float, people: Array) -> None:
+    def update(self, picture: Picture, tracks: list[Track], time: float) -> None:
+        if time < self._due:
+            return
+        people = boxes_at(tracks, time)
         size, planes = self.picture.size, self.picture.planes
         luma_free, chroma_free = (
             fill_boxes(np.ones_like(plane), people, size, 0, grow=1.3) for plane in planes[:2]

@@ -38,9 +38,11 @@ class MixtureModel:
         self._model.setNMixtures(3)
         self._model.apply(background.resampled(0, grid, rough=True), learningRate=1)
         self._flooded = False
+        self._time: float | None = None
 
-    def foreground(self, picture: Picture, elapsed: float) -> Array:
+    def foreground(self, picture: Picture, time: float) -> Array:
         """(rows, columns) uint8, non-zero where the picture is not as usual."""
+        elapsed, self._time = 0 if self._time is None else time - self._time, time
         rate = elapsed / MEMORY_SECONDS * (10 if self._flooded else 1)
         luma = picture.resampled(0, self._grid, rough=True)
         mask = self._model.apply(luma, learningRate=min(max(rate, 1e-4), 0.08))

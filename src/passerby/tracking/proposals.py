@@ -112,23 +112,19 @@ class Proposals:
         self._in_empty_area = look_up(empty, oriented.feet(self.points.boxes), self._size)
         self._wait = np.zeros(len(self.points.boxes))
         self._due = np.full(len(self.points.boxes), -np.inf)
-        self.quiet = False  # whether the last picture had no unexplained foreground
         self._allowance = FIRST_PICTURE_ALLOWANCE
         self._sweep = _sweep_order(geometry, empty)
         self._swept, self._sweep_due = 0, -np.inf
 
-    def tiles(self, mask: Array, expected: Array, resting: Array, time: float) -> Array:
-        """Oriented boxes to cut tiles for, given the foreground and where tracks are `expected`."""
+    def tiles(self, mask: Array, expected: Array, resting: Array, time: float) -> tuple[Array, bool]:
+        """Oriented boxes to cut tiles for, and whether there is foreground where nobody is `expected`."""
         tiles = _shared_tiles(expected[~resting])
-        unexplained = fill_boxes(mask, expected, self._size, 0, grow=1.15)
-        return np.concatenate([tiles, self._search(unexplained, tiles, time), self._next_swept(time)])
+        points, fit = self.points.find(fill_boxes(mask.copy(), expected, self._size, 0, grow=1.15))
+        searched = self._search(points, fit, tiles, time)
+        return np.concatenate([tiles, searched, self._next_swept(time)]), len(points) > 0
 
-    def _search(self, mask: Array, planned: Array, time: float) -> Array:
+    def _search(self, points: Array, fit: Array, planned: Array, time: float) -> Array:
         allowance, self._allowance = self._allowance, 1
-        points, fit = self.points.find(mask)
-        self.quiet = not len(points)
-        if self.quiet:
-            return NO_BOXES
         due = self._due[points] <= time
         points, fit = points[due], fit[due]
         if not len(points):

@@ -93,14 +93,14 @@ class Stabiliser:
                 "Learn a scene from this footage."
             )
 
-    def align(self, picture: Picture, time: float) -> None:
-        """Sets `picture.shift`. Raises `SceneError` if the first pictures are not of the scene's view."""
+    def align(self, picture: Picture, time: float) -> Picture:
+        """The picture with its shake undone. Raises `SceneError` if the first ones are of another view."""
         if time >= self._due and self._learned is not None:
             if (seen := outline(picture)) is not None:
                 self._check(seen, self._learned, picture.size, time)
             calm = self._recent is not None and time - self._moved_at > SHAKE_SECONDS
             self._due = time + CHECK_SECONDS if calm else time
-        picture.shift = self.shift
+        return picture.shifted(self.shift)
 
     def _check(self, seen: Array, learned: Array, size: tuple[int, int], time: float) -> None:
         share = offset(learned, seen)

@@ -1,4 +1,4 @@
-"""The pipeline of [VB]: foreground, proposals, upright tiles, detector, suppression, tracks."""
+"""The pipeline of [VB]: foreground, proposals, upright tiles, detector, suppression, verification, tracks."""
 
 import logging
 import math
@@ -10,24 +10,23 @@ from numpy.typing import ArrayLike
 
 from passerby.detectors import detector_for
 from passerby.detectors.base import Detector
-from passerby.detectors.search import Detections, search
+from passerby.detectors.search import search
 from passerby.errors import InputError
 from passerby.files import PathName
 from passerby.geometry import boxes as oriented
-from passerby.geometry.boxes import CENTRE, HEIGHT, UP, Array
-from passerby.geometry.polygons import Polygons, inside
+from passerby.geometry.boxes import CENTRE, Array
+from passerby.geometry.polygons import Polygons
 from passerby.people import People
 from passerby.scene import Scene, scene_from
 from passerby.scene.picture import Picture
-from passerby.scene.regions import look_up
 from passerby.settings import DEFAULT_INTERVAL, DetectionInterval, check
-from passerby.tracking import clothing
 from passerby.tracking.background import Background
 from passerby.tracking.foreground import MixtureModel
 from passerby.tracking.proposals import Proposals
 from passerby.tracking.stabilisation import Stabiliser
-from passerby.tracking.track_state import Candidates, Track, boxes_at
+from passerby.tracking.track_state import Track, boxes_at
 from passerby.tracking.tracks import Tracks
+from passerby.tracking.verification import Verifier
 from passerby.video import Frame
 
 log = logging.getLogger(__name__)
@@ -37,9 +36,6 @@ MAX_STEP = 2.5  # seconds between frames
 IDLE_PACE, HURRIED_PACE = 2.0, 0.5
 MAX_BRIDGED_GAP = 1.0  # seconds of lost video, after which nobody can be assumed to be who they were
 COAST_SECONDS = 0.3  # a missed person is still reported for this long, where they are expected
-EMPTY_AREA_STRICTNESS = 0.12  # of the way from the threshold to 1
-ODD_HEIGHT_STRICTNESS = 0.3  # likewise, for a box that does not fit the scene model
-USUAL_HEIGHTS = 0.5, 1.6  # times the expected one; children and seated people are within this
 
 
 class Tracker:
@@ -68,9 +64,7 @@ class Tracker:
         detector = detector or scene.detector
         tuned = detector == scene.detector == "learned"
         self.detector = detector_for(scene, detector, dpm_model) if isinstance(detector, str) else detector
-        regions = scene.regions
-        thresholds = np.take(regions.thresholds, regions.labels) if tuned else self.detector.threshold
-        self._thresholds = thresholds + regions.empty * EMPTY_AREA_STRICTNESS * (1 - thresholds)
+        self._verifier = Verifier(scene, None if tuned else self.detector.threshold)
         self._ignore = ignore if isinstance(ignore, Polygons) else Polygons(ignore)
         self.reset()
 
@@ -84,7 +78,7 @@ class Tracker:
         self._frames, self._warned_of_steps = 0, False
         self._time = self._detected_at = -math.inf
         self._pace = 1.0
-        self.zoom = np.ones(2)
+        self.zoom, self._ignored = np.ones(2), Polygons()
 
     @property
     def view_changed(self) -> bool:
@@ -122,66 +116,51 @@ class Tracker:
 
     def observe(self, frame: Frame) -> list[Track]:
         """Takes in a frame, and returns the tracks that were detected in it, provisional ones too."""
+        step = self._advance(frame)
+        if frame.time + step / 2 - self._detected_at < self.interval * self._pace:
+            return []
+        self._detected_at = frame.time
+        picture = self._stabiliser.align(Picture(frame.planes(), self.scene.size), frame.time)
+        if self._stabiliser.in_doubt:
+            return []
+        return self.detect_and_track(self._background.match_exposure(picture), frame.time)
+
+    def detect_and_track(self, picture: Picture, time: float) -> list[Track]:
+        """`observe`, for a picture whose shake and exposure have been undone."""
+        tracks, background = self._tracks, self._background.picture
+        expected = tracks.predict(time)
+        foreground = self._mixture.foreground(picture, time)
+        tiles, stirring = self._proposals.tiles(foreground, expected, tracks.resting(expected, time), time)
+        found = search(self.detector, picture, background, tiles, self.scene.regions_at(tiles))
+        candidates = self._verifier.verify(found, picture, background, self._ignored)
+        tracks.update(expected, candidates, time)
+        self._background.update(picture, tracks.active, time)
+
+        idle = not stirring and not tracks.active
+        self._pace = IDLE_PACE if idle else HURRIED_PACE if tracks.someone_hidden(time) else 1
+        return [track for track in tracks.active if track.seen == time]
+
+    def _advance(self, frame: Frame) -> float:
+        """Moves time on to `frame`. Returns the seconds since the one before."""
         if not self._time <= frame.time < math.inf:
             raise InputError(f"Time must be finite and run forwards, but {frame.time} follows {self._time}.")
         if frame.gap >= MAX_BRIDGED_GAP:
             self._tracks.end_all()
         if not self._frames:
             self.zoom = np.divide(frame.size, self.scene.size)
-            self._ignore = self._ignore.fitted(frame.size)
+            self._ignored = self._ignore.fitted(frame.size).fitted(self.scene.size)
         step, self._frames, self._time = frame.time - self._time, self._frames + 1, frame.time
         if MAX_STEP < step - frame.gap < math.inf and not self._warned_of_steps:
             self._warned_of_steps = True
             log.warning("Frames are %.1f s apart. People cannot be followed at under one a second.", step)
-        if frame.time + step / 2 - self._detected_at < self.interval * self._pace:
-            return []
-        picture = Picture(frame.planes(), self.scene.size)
-        self._stabiliser.align(picture, frame.time)
-        if self._stabiliser.in_doubt:
-            self._detected_at = frame.time
-            return []
-        self._background.match_exposure(picture)
-        return self.observe_steady(picture, frame.time)
-
-    def observe_steady(self, picture: Picture, time: float) -> list[Track]:
-        """`observe`, for a picture whose shake and exposure have been undone."""
-        elapsed, self._detected_at = time - self._detected_at, time
-        mask = self._mixture.foreground(picture, elapsed if elapsed < math.inf else 0)
-        expected = self._tracks.predict(time)
-        tiles = self._proposals.tiles(mask, expected, self._tracks.resting(expected, time), time)
-        regions = look_up(self.scene.regions.labels, oriented.feet(tiles), self.scene.size)
-        found = search(self.detector, picture, self._background.picture, tiles, regions)
-        if len(found.scores) and (candidates := self._judge(found, picture)):
-            self._tracks.update(expected, candidates, time)
-        if self._background.due(time):
-            self._background.update(picture, time, boxes_at(self._tracks.active, time))
-        idle = self._proposals.quiet and not self._tracks.active
-        self._pace = IDLE_PACE if idle else HURRIED_PACE if self._tracks.someone_hidden(time) else 1
-        return [track for track in self._tracks.active if track.seen == time]
-
-    def _judge(self, found: Detections, picture: Picture) -> Candidates | None:
-        """Sets each detection against what the scene knows of its place."""
-        boxes, geometry = found.boxes, self.scene.geometry
-        boxes[:, UP] = geometry.up_at(boxes[:, CENTRE])
-        feet = oriented.feet(boxes)
-        thresholds = look_up(self._thresholds, feet, self.scene.size)
-        ratios = boxes[:, HEIGHT] / geometry.height_at(feet)
-        odd = (ratios < USUAL_HEIGHTS[0]) | (ratios > USUAL_HEIGHTS[1])
-        margins = found.scores - thresholds - odd * ODD_HEIGHT_STRICTNESS * (1 - thresholds)
-        colours, scenery = clothing.describe(picture, self._background.picture, boxes)
-        keep = ~scenery
-        for polygon in self._ignore:
-            keep &= ~inside(polygon, (feet + self.shift) * self.zoom)
-        if not keep.any():
-            return None
-        return Candidates(boxes[keep], found.scores[keep], margins[keep], colours[keep])
+        return step
 
 
 def in_video(boxes: Array, shift: Array, zoom: Array) -> tuple[Array, Array, Array]:
     """The upright boxes, corners and feet, in the video's pixels, of oriented boxes in the scene's."""
     if not len(boxes):
         return np.empty((0, 4)), np.empty((0, 4, 2)), np.empty((0, 2))
-    boxes[:, CENTRE] += shift
+    boxes = np.column_stack([boxes[:, CENTRE] + shift, boxes[:, 2:]])
     corners = oriented.corners(boxes) * zoom
     xyxy = (oriented.xyxy(boxes).reshape(-1, 2, 2) * zoom).reshape(-1, 4)
     return xyxy, corners, (corners[:, 2] + corners[:, 3]) / 2

@@ -64,7 +64,15 @@ class Tracks:
 
     def update(self, expected: Array, found: Candidates, time: float) -> None:
         """Continues tracks with any detection, and starts new ones from strong detections only."""
+        if not len(found.scores):
+            return
         pairs = self._association.match(self.active, expected, found)
+        if matched := [self.active[track] for track in pairs.values()]:
+            blended = clothing.blend(
+                np.array([track.colours for track in matched]), found.colours[list(pairs)]
+            )
+            for track, colours in zip(matched, blended, strict=True):
+                track.colours = colours
         margins = found.margins
         known = [index for index, track in pairs.items() if self.active[track].id]
         if 0 < len(known) < len(margins):
