@@ -57,7 +57,7 @@ class LiveStream:
         check_scheme(source)
         self.name, self.losses = camera_name(source), LossLog()
         self.size, self.rate, self.lag = (0, 0), 0.0, 0.0
-        self._display = Display(self.size)
+        self.display = Display(self.size)
         self._metronome = Metronome()
         self._index = self._passed_over = self._dropped_before_start = 0
         self._origin = self._silence = self._time = 0.0
@@ -116,7 +116,7 @@ class LiveStream:
         clock = datetime.fromtimestamp(wall_time() - (now - moment), UTC).astimezone()
         self._index, self._time, self._silence = self._index + 1, time, arrival.silence
         self.lag = now - arrival.time
-        return Frame(picture, self._display, self._index - 1, time, clock, gap)
+        return Frame(picture, self.display, self._index - 1, time, clock, gap)
 
     def _fetch(self) -> None:
         """Decodes the next packet or, once the caller is behind, all that wait, to keep only the newest."""
@@ -152,8 +152,8 @@ class LiveStream:
             return  # FFmpeg holds each picture until the next begins, so this one is from before the silence.
         for picture in pictures:
             if not self.rate:
-                self._display = display_of(picture, connection.pixel_aspect, self.name)
-                self.size, self.rate = self._display.size, connection.rate
+                self.display = display_of(picture, connection.pixel_aspect, self.name)
+                self.size, self.rate = self.display.size, connection.rate
             stamp = picture.best_effort_timestamp
             seconds = stamp * connection.tick if stamp is not None and connection.tick else None
             self._ready.append(_Decoded(picture, self._metronome.place(seconds, arrival.time), arrival))

@@ -33,6 +33,7 @@ class Display:
     size: tuple[int, int]
     transposed: bool = False
     flip: int | None = None  # As cv2.flip takes it.
+    stored_width: int | None = None  # Once upright, and before the stretch.
 
     @classmethod
     def of(cls, picture: av.VideoFrame, pixel_aspect: Fraction | None) -> "Display":
@@ -46,7 +47,8 @@ class Display:
         else:
             width, height, across, down = picture.width * aspect, picture.height, a, d
         flip = {(True, True): -1, (True, False): 1, (False, True): 0}.get((across < 0, down < 0))
-        return cls((max(round(width), 1), height), transposed, flip)
+        stored_width = picture.height if transposed else picture.width
+        return cls((max(round(width), 1), height), transposed, flip, stored_width)
 
     def turn(self, image: Array) -> Array:
         if self.transposed:

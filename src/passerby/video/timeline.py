@@ -75,6 +75,7 @@ class Timeline:
         self._furthest, self._closed = 0, False
         first = self._recordings[0]
         self.name, self.size, self.rate = first.name, first.display.size, first.rate
+        self.display = first.display
         self.duration = sum(recording.duration for recording in self._recordings)
 
     def __iter__(self) -> Generator[Frame, None, None]:

@@ -96,6 +96,11 @@ class Video:
         return self._frames.size
 
     @property
+    def stored_size(self) -> tuple[int, int]:
+        """`size` before non-square pixels are stretched."""
+        return self._frames.display.stored_width or self.size[0], self.size[1]
+
+    @property
     def rate(self) -> float:
         """Nominal frames a second. Only `Frame.time` tells time."""
         return self._frames.rate
