@@ -10,12 +10,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from loky import cpu_count
+
 from passerby.analytics import Zones
 from passerby.batch.discovery import SourceFile, find_recordings
 from passerby.batch.executors import run_locally, run_on_cluster
 from passerby.batch.manifest import Manifest
 from passerby.batch.processes import collect_warnings, describe
-from passerby.cores import usable_cores
 from passerby.errors import InputError, OutputError
 from passerby.files import PathName, writing
 from passerby.formats.jsonl import JsonLinesWriter
@@ -162,7 +163,7 @@ def _outcomes(
     if cluster:
         finished = run_on_cluster(track_recording, settings, jobs, cluster, workers)
     else:
-        finished = run_locally(track_recording, settings, jobs, workers or usable_cores())
+        finished = run_locally(track_recording, settings, jobs, workers or cpu_count())
     stage, done, total = f"Tracking {len(jobs):,} recording{'s' * (len(jobs) > 1)}", 0, sum(sizes.values())
     progress(stage, done, total)
     with closing(finished):

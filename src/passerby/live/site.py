@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import quote
 
+from loky import cpu_count
 from msgspec import Meta, Struct, structs
 
 from passerby.analytics import Zones
-from passerby.cores import usable_cores
 from passerby.errors import InputError, SourceError
 from passerby.files import PathName
 from passerby.settings import (
@@ -170,7 +170,7 @@ def _build(home: Path, document: dict[str, Any]) -> Site:
     return Site(
         cameras=tuple(cameras.values()),
         out_dir=out_dir,
-        workers=table.workers or 2 * usable_cores(),
+        workers=table.workers or 2 * cpu_count(),
         hang_seconds=table.hang_seconds,
         learning=table.learning,
         mqtt=table.mqtt and _completed(table.mqtt, home),

@@ -10,8 +10,8 @@ import av
 from av.codec.context import Flags
 from av.container import InputContainer
 from av.stream import Disposition
+from loky import cpu_count
 
-from passerby.cores import usable_cores
 from passerby.errors import SourceError
 from passerby.video.pixels import Display
 
@@ -54,7 +54,7 @@ def decoder_of(stream: av.VideoStream, threads: bool = False) -> av.VideoCodecCo
     # Otherwise one lost H.265 picture takes with it all the others up to the next key frame.
     decoder.flags |= Flags.output_corrupt
     decoder.thread_type = "FRAME"
-    decoder.thread_count = min(usable_cores() + 1, _MAX_THREADS) if threads else 1
+    decoder.thread_count = min(cpu_count() + 1, _MAX_THREADS) if threads else 1
     return decoder
 
 

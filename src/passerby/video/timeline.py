@@ -8,8 +8,8 @@ from pathlib import Path
 from stat import S_ISDIR, S_ISREG
 
 import av
+from loky import cpu_count
 
-from passerby.cores import usable_cores
 from passerby.errors import SourceError
 from passerby.video.clock import clock_in_name
 from passerby.video.file import VideoFile
@@ -79,7 +79,7 @@ class Timeline:
         self.duration = sum(recording.duration for recording in self._recordings)
 
     def __iter__(self) -> Generator[Frame, None, None]:
-        threads = self._threads and usable_cores() > 1
+        threads = self._threads and cpu_count() > 1
         index, end, carried = 0, 0.0, 0.0
         zero: datetime | None = None  # Time 0, in UTC: in other zones, sums go wrong when the clocks change.
         for recording, clock in zip(self._recordings, self._clocks, strict=True):
