@@ -58,14 +58,15 @@ def record(
     with av.open(f"file:{path}", "w", format=container, container_options=muxing or {}) as output:
         output.metadata.update(metadata or {})
         stream = output.add_stream(codec, rate, defaults.get(codec, {"b": "2M"}) | (options or {}))
-        stream.width, stream.height, stream.pix_fmt, stream.thread_count = *size, layout, 1
-        tick = stream.codec_context.time_base = Fraction(1, rate if times is None else 1000)
+        coder = stream.codec_context
+        coder.width, coder.height, coder.pix_fmt, coder.thread_count = *size, layout, 1
+        tick = coder.time_base = Fraction(1, rate if times is None else 1000)
         if prepare:
             prepare(stream)
         for place, time in enumerate(np.arange(frames) / rate if times is None else times):
             frame = av.VideoFrame.from_ndarray(draw(first + place, size), "bgr24").reformat(
                 format=layout,
-                dst_colorspace="ITU709" if stream.colorspace == 1 else "ITU601",
+                dst_colorspace="ITU709" if coder.colorspace == 1 else "ITU601",
                 dst_color_range="JPEG" if "j" in layout or layout == "gray" else "MPEG",
             )
             frame.pts, frame.time_base = round(time / tick), tick

@@ -60,10 +60,13 @@ class RtspServer:
 
 
 class HttpCamera(ThreadingHTTPServer):
-    """Sends numbered pictures as MJPEG while `sending` is set, and `files` by their paths."""
+    """Sends numbered pictures as MJPEG while `sending` is set, and `files` by their paths.
+
+    The files need the password only if it is `locked`. `requests` has the head of all that it was sent.
+    """
 
     rate = 20
-    daemon_threads = True
+    daemon_threads, locked = True, False
 
     def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -71,7 +74,7 @@ class HttpCamera(ThreadingHTTPServer):
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.address = f"127.0.0.1:{self.server_port}"
         self.url = f"{'https' if tls else 'http'}://admin:{PASSWORD}@{self.address}/video"
-        self.files, self.numbers, self.sent_at = {}, count(), {}
+        self.files, self.numbers, self.requests = {}, count(), []
         self.connections, self.hang_up, self.sending = [], False, threading.Event()
         self.sending.set()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -84,15 +87,22 @@ class HttpCamera(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def parse_request(self):
+        self.server.requests.append(self.raw_requestline + self.rfile.peek())
+        return super().parse_request()
+
     def do_GET(self):
         camera = self.server
-        if self.path in camera.files:
-            self.answer(200, {"Content-Length": len(camera.files[self.path])})
-            self.wfile.write(camera.files[self.path])
-        elif (
+        known = (
             self.headers["Authorization"]
-            != "Basic " + base64.b64encode(f"admin:{PASSWORD}".encode()).decode()
-        ):
+            == "Basic " + base64.b64encode(f"admin:{PASSWORD}".encode()).decode()
+        )
+        if self.path in camera.files and (known or not camera.locked):
+            start = int(self.headers.get("Range", "bytes=0").removeprefix("bytes=").partition("-")[0])
+            self.answer(206 if start else 200, {"Content-Length": len(camera.files[self.path]) - start})
+            with suppress(OSError):
+                self.wfile.write(camera.files[self.path][start:])
+        elif not known:
             self.answer(401, {"WWW-Authenticate": 'Basic realm="camera"', "Content-Length": 0})
         else:
             camera.connections.append(time.monotonic())
@@ -104,7 +114,6 @@ class _Handler(BaseHTTPRequestHandler):
         while camera.sending.wait() and not camera.hang_up:
             number = next(camera.numbers)
             jpeg = cv2.imencode(".jpg", picture(number))[1].tobytes()
-            camera.sent_at[number] = time.time()
             head = f"--next\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
             self.wfile.write(head.encode() + jpeg + b"\r\n")
             time.sleep(1 / camera.rate)

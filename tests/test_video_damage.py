@@ -105,6 +105,13 @@ def test_broken_images_keep_their_time(tmp_path, threads):
     assert [(loss.time, loss.seconds) for loss in video.losses] == [approx((0, 0.3)), approx((3.9, 0.1))]
 
 
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi"])
+def test_metadata_need_not_be_utf8(tmp_path, suffix):
+    path = record(tmp_path / f"clip.{suffix}", metadata={"title": "Entree"})
+    overwrite(path, path.read_bytes().index(b"Entree"), "Entrée".encode("latin-1"))
+    assert numbers_in(Video(path)) == list(range(30))
+
+
 def test_many_losses_are_summed_up(tmp_path, caplog):
     times = np.arange(150) / 10 + np.arange(150) // 5 * 5
     video = Video(record(tmp_path / "clip.mkv", times=times, options={"g": "5"}))

@@ -34,7 +34,7 @@ ORANGE_YUV = (132, 81, 181)  # BT.601, video range
 
 
 def tag_bt709(stream):
-    stream.colorspace = 1
+    stream.codec_context.colorspace = 1
 
 
 KINDS = {

@@ -4,6 +4,8 @@ import errno
 import re
 import ssl
 import sys
+from collections.abc import Iterator
+from time import monotonic, sleep
 from urllib.parse import quote
 
 import av
@@ -11,7 +13,8 @@ from av.container import InputContainer
 from av.device import enumerate_input_devices
 
 from passerby.errors import SourceError
-from passerby.video.decoding import DECODER_OPTIONS
+from passerby.video.decoding import open_input, packet_of
+from passerby.video.hls import Fetcher
 from passerby.video.names import Source, hide_passwords, is_url
 
 STALL = 5.0
@@ -27,6 +30,9 @@ _OPTIONS = {
     "fpsprobesize": "0",
     "fflags": "-genpts",
 }
+# FFmpeg would take the files that a `Fetcher` gives it for connections of its own, and try to reuse them.
+_HLS_OPTIONS = _OPTIONS | {"http_persistent": "0", "http_multiple": "0"}
+_NO_PLAYLISTS = {"format_whitelist": ",".join(av.formats_available - {"hls", "dash", "concat"})}
 _CAUSES = {
     av.error.HTTPUnauthorizedError: "the user name or password is wrong or missing",
     av.error.HTTPForbiddenError: "this user may not watch it",
@@ -34,6 +40,7 @@ _CAUSES = {
     av.error.ConnectionRefusedError: "nothing listens at this address and port",
     av.error.TimeoutError: "it does not answer",
     av.error.ExitError: "it does not answer",
+    av.error.BlockingIOError: "it has stopped sending video",
     av.error.EOFError: "it hung up",
     av.error.InvalidDataError: "what it sends is not video",
 }
@@ -53,18 +60,18 @@ def open_camera(source: Source, watchful: bool) -> InputContainer:
 
     The second has FFmpeg take the GIL several times for each network packet, which is too dear for every day.
     """
-    if is_url(source):
-        (address, options), demuxer = _stream(str(source)), None
-    else:
-        (address, demuxer), options = _webcam(str(source)), {"framerate": "30"}
-    container = av.open(
-        address,
-        format=demuxer,
-        container_options=options,
-        options=DECODER_OPTIONS,
-        timeout=(2 * STALL, STALL if watchful else None),
-        metadata_errors="replace",
-    )
+    timeout = (2 * STALL, STALL if watchful else None)
+    if not is_url(source):
+        address, driver = _webcam(str(source))
+        return open_input(address, {"framerate": "30"}, format=driver, timeout=timeout)
+    address, options = _stream(str(source))
+    try:
+        container = open_input(address, options, timeout=timeout)
+    except av.error.ArgumentError:  # It is not on the list of formats.
+        if not address.startswith("https:"):
+            raise
+        fetch = Fetcher(address, options["tls_verify"] == "1", STALL)
+        container = open_input(fetch.address, _HLS_OPTIONS, format="hls", timeout=timeout, io_open=fetch)
     # Some cameras announce an endless stream as a huge file, but a still picture and a recording have an end.
     still = container.format.name.endswith(("_pipe", "image2")) and 0 < (container.size or 0) < 2**26
     if address.startswith("http") and (container.duration or still) and container.size:
@@ -73,16 +80,35 @@ def open_camera(source: Source, watchful: bool) -> InputContainer:
     return container
 
 
+def webcam_packets(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
+    """Copies, since the originals lie in the driver's few buffers, which vanish when it is unplugged."""
+    latest = monotonic()
+    while True:
+        try:
+            for packet in filter(lambda packet: packet.size, container.demux(stream)):
+                copy, latest = packet_of(packet), monotonic()
+                copy.pts, copy.dts = packet.pts, packet.dts
+                yield copy
+            return
+        except BlockingIOError:  # AVFoundation's answer until the next frame is ready.
+            if monotonic() > latest + STALL:
+                raise
+            sleep(0.005)
+
+
 def explain(error: Exception, source: Source) -> str:
     """FFmpeg's own message holds the whole URL, password and all."""
+    if isinstance(error, OSError) and not isinstance(error, av.FFmpegError):  # From a `Fetcher`.
+        return f"Cannot read {camera_name(source)}: {getattr(error, 'reason', error)}."
     if not isinstance(error, av.FFmpegError):
         return hide_passwords(str(error))
     cause = _CAUSES.get(type(error), error.strerror)
     scheme = str(source).partition(":")[0].lower()
     if error.errno == errno.EIO and scheme in _ENCRYPTED:
         cause = (
-            "the host name is unknown, or its certificate is not trusted. Name the camera's own certificate "
-            f"in SSL_CERT_FILE, or start the URL with {scheme}+insecure://"
+            "the host name is unknown, or its certificate is not trusted or is for another name. Name the "
+            "camera's own certificate in SSL_CERT_FILE and use the host name that it holds, "
+            f"or start the URL with {scheme}+insecure://"
         )
     elif error.errno == errno.EIO and is_url(source):
         cause = "the host name is unknown, or the connection broke"
@@ -99,6 +125,8 @@ def _stream(url: str) -> tuple[str, dict[str, str]]:
     options = _OPTIONS | {"timeout" if rtsp else "rw_timeout": str(round(STALL * 1e6))}
     if rtsp:
         options |= {"rtsp_transport": "udp" if variant == "udp" else "tcp", "allowed_media_types": "video"}
+    if scheme == "https":
+        options |= _NO_PLAYLISTS
     if scheme in _ENCRYPTED:
         # By default FFmpeg sends the password to anyone who answers.
         options["tls_verify"] = "0" if variant == "insecure" else "1"

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from io import FileIO
 from pathlib import Path
 
 import av
@@ -9,10 +11,10 @@ from av.container import InputContainer
 from av.format import Flags
 
 from passerby.errors import SourceError
-from passerby.video.decoding import DECODER_OPTIONS
+from passerby.video.decoding import open_input
 
 # The timestamps that FFmpeg would make up for AVI are in the wrong order, and we measure the rate ourselves.
-_OPTIONS = {"protocol_whitelist": "fd", "fflags": "-genpts", "fpsprobesize": "0"}
+_OPTIONS = {"protocol_whitelist": "none", "fflags": "-genpts", "fpsprobesize": "0"}
 _MAX_FAILURES = 1000  # In a row. Some demuxers fail for ever at one spot.
 
 
@@ -20,31 +22,36 @@ class Unreadable(Exception):
     """The rest of a file cannot be read."""
 
 
-def open_container(path: Path) -> InputContainer:
-    """FFmpeg gets a descriptor and may open nothing else.
+class _File(FileIO):
+    def seek(self, offset: int, whence: int = 0) -> int:
+        """A damaged index points past what the disk allows. FFmpeg copes, if it is told in C's way."""
+        try:
+            return super().seek(offset, whence)
+        except OSError:
+            return -1
 
-    So neither the suffix nor a `%` or `:` in the name matters, and a playlist in disguise reaches no other
-    file and no network.
-    """
-    try:
-        with path.open("rb", buffering=0) as file:
-            head = file.read(8)
+
+@contextmanager
+def open_container(path: Path) -> Iterator[InputContainer]:
+    """FFmpeg gets a nameless file and may open nothing else, so a playlist in disguise reaches nothing."""
+    with ExitStack() as opened:
+        try:
+            file = opened.enter_context(_File(path))
+            file.name, head = "", file.read(8)
             if not head:
                 raise SourceError(f"{path} is empty.")
             file.seek(0)
-            options = _OPTIONS | {"fd": str(file.fileno())}
-            return av.open(
-                "fd:", container_options=options, options=DECODER_OPTIONS, metadata_errors="replace"
-            )
-    except av.FFmpegError:
-        if head[4:] == b"ftyp":
-            raise SourceError(
-                f"{path} is an MP4 file without a readable index. "
-                "It is still being written, or its recorder or copy was stopped before the end."
-            ) from None
-        raise SourceError(f"{path} is not a video, or its start is damaged.") from None
-    except OSError as error:
-        raise SourceError(f"Cannot read {path}: {error.strerror}.") from None
+            container = opened.enter_context(open_input(file, _OPTIONS))
+        except av.FFmpegError:
+            if head[4:] == b"ftyp":
+                raise SourceError(
+                    f"{path} is an MP4 file without a readable index. "
+                    "It is still being written, or its recorder or copy was stopped before the end."
+                ) from None
+            raise SourceError(f"{path} is not a video, or its start is damaged.") from None
+        except OSError as error:
+            raise SourceError(f"Cannot read {path}: {error.strerror}.") from None
+        yield container
 
 
 def packets_of(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
@@ -60,7 +67,7 @@ def packets_of(container: InputContainer, stream: av.VideoStream) -> Iterator[av
                 elif packet.dts is None and packet.pos is None:
                     return  # PyAV's end mark. Past it, PyAV may trip over a stream that appeared mid-file.
             return
-        except av.FFmpegError:
+        except (av.FFmpegError, OSError):
             failures += 1
     raise Unreadable
 

@@ -6,10 +6,10 @@ from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 
+from passerby.video.decoding import SeekPoint
 from passerby.video.frame import Frame
 from passerby.video.names import Source, is_live
-from passerby.video.recording import Reader, Recording, SeekPoint
-from passerby.video.timeline import open_recording, timed, warn_of_assumed_rate
+from passerby.video.timeline import Reader, Recording, open_recording, timed, warn_of_assumed_rate
 from passerby.video.video import Video, check_fps
 
 _NEAR = 32  # Frames. A decoder has read some way ahead, so a shorter way is decoded and not jumped.

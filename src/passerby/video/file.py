@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from itertools import chain, dropwhile, islice, pairwise
 from pathlib import Path
 
@@ -11,19 +11,10 @@ from av.codec import Capabilities
 from av.container import InputContainer
 
 from passerby.errors import SourceError
-from passerby.video import dahua
+from passerby.video import containers, dahua
 from passerby.video.clock import clock_in_metadata
-from passerby.video.containers import (
-    Unreadable,
-    has_timestamps,
-    is_jumpy,
-    open_container,
-    packets_of,
-    promised_end,
-)
-from passerby.video.decoding import LIMITS, decoder_of, display_of, read_ahead, video_stream
-from passerby.video.recording import ASSUMED_RATE, RawPicture, SeekPoint
-from passerby.video.timing import Timer, believable, measure_rate
+from passerby.video.decoding import LIMITS, RawPicture, SeekPoint, decoder_of, display_of, video_stream
+from passerby.video.timing import ASSUMED_RATE, Timer, believable, measure_rate
 
 _HEAD = 32  # Packets from which the frame rate is measured.
 _SLACK = 5  # Frames by which headers of whole files miss their length.
@@ -31,7 +22,15 @@ _MAX_BEFORE_PICTURE = 3000  # Packets. Cameras send a key frame at least every f
 
 
 class VideoFile:
-    """A `Recording`. With `fps` its own timestamps are ignored."""
+    """A checked file, which holds nothing open. With `fps` its own timestamps are ignored.
+
+    Attributes:
+        rate: Nominal frames a second.
+        rate_assumed: Whether nothing told the rate, so that times are a guess.
+        jumpy: Whether its timestamps come from a clock that may be set while it records.
+        duration: An estimate in seconds.
+        clock: When it starts, by its own metadata.
+    """
 
     def __init__(self, path: Path, fps: float | None = None) -> None:
         self.path, self.name, self._stamped = path, str(path), False
@@ -42,15 +41,18 @@ class VideoFile:
                 raise SourceError(
                     f"{path} is a single picture. Give a video, or a folder of numbered images."
                 )
-            self.display = display_of(
-                self._first_picture(reader, head), stream.sample_aspect_ratio, self.name
-            )
+            pictures = reader.decode(islice(chain(head, reader.packets), _MAX_BEFORE_PICTURE))
+            if not (first := next(pictures, None)):
+                raise SourceError(
+                    f"{path} holds no readable picture. It is damaged, encrypted or too large. {LIMITS}"
+                )
+            self.display = display_of(first[0], float(stream.sample_aspect_ratio or 1), self.name)
 
-            stamped_rate = _rate_by_stamps(head, stream) if has_timestamps(container) else None
+            stamped_rate = _rate_by_stamps(head, stream) if containers.has_timestamps(container) else None
             own_rate = stamped_rate or believable(stream.codec_context.framerate)
             self.rate = fps or own_rate or ASSUMED_RATE
             self.rate_assumed = not (fps or own_rate)
-            self.jumpy = is_jumpy(container)
+            self.jumpy = containers.is_jumpy(container)
             self._stamped = bool(stamped_rate) and not fps
 
             seconds = (container.duration or 0) / av.time_base
@@ -60,22 +62,19 @@ class VideoFile:
             if container.format.name == "dhav":
                 self.clock = dahua.clock_of(head[0])
 
-    def _first_picture(self, reader: "_Pass", head: list[av.Packet]) -> av.VideoFrame:
-        for picture, *_ in reader.decode(islice(chain(head, reader.packets), _MAX_BEFORE_PICTURE)):
-            return picture
-        raise SourceError(
-            f"{self.path} holds no readable picture. It is damaged, encrypted or too large. {LIMITS}"
-        )
-
     @contextmanager
-    def open(self, threads: bool) -> Iterator["_Pass"]:
-        with (
-            open_container(self.path) as container,
-            closing(_Pass(container, self.path, self._stamped, threads)) as reader,
-        ):
-            yield reader
+    def open(self, threads: bool) -> Iterator["FileReader"]:
+        with containers.open_container(self.path) as container:
+            reader = FileReader(container, self.path, self._stamped, threads)
+            try:
+                yield reader
+            finally:
+                del (
+                    reader.packets
+                )  # It refers back to the reader, and the decoder's memory should go at once.
 
     def index(self) -> tuple[int, list[SeekPoint]]:
+        """How many pictures there really are, and the seek points in order. Decodes nothing."""
         with self.open(threads=False) as reader:
             stream, size = reader.stream, reader.container.size or 0
             if reader.indexed:
@@ -102,34 +101,35 @@ def _rate_by_stamps(head: list[av.Packet], stream: av.VideoStream) -> float | No
     return declared if declared and measured and abs(declared / measured - 1) < 0.03 else measured
 
 
-class _Pass:
-    """A `Reader`. `indexed` says whether the file lists every frame, as MP4 and AVI do."""
+class FileReader:
+    """One pass over a file.
+
+    Attributes:
+        indexed: Whether the file lists every frame, as MP4 and AVI do.
+        has_threads: Whether FFmpeg can decode its pictures beside the caller.
+        lost_at_end: Once the pictures have run out, how many pictures after the last could not be read.
+        shortfall: And by how many seconds the file falls short of the length in its header.
+    """
 
     def __init__(self, container: InputContainer, path: Path, stamped: bool, threads: bool) -> None:
-        self.container, self._path, self._stamped, self._threads = container, path, stamped, threads
+        self.container, self._path, self._stamped = container, path, stamped
         self.stream = video_stream(container, str(path))
         self.indexed = 0 < len(self.stream.index_entries) == self.stream.frames
         self.lost_at_end, self.shortfall = 0, 0.0
         self._tick = float(self.stream.time_base or 0)
         self._decoder = decoder_of(self.stream, threads)
+        self.has_threads = bool(self._decoder.codec.capabilities & Capabilities.frame_threads)
         self._taken = 0
-        self._helpers = ExitStack()
         self.packets = self._demux()
-
-    def close(self) -> None:
-        self._helpers.close()
-        self.packets = iter(())  # It refers back to this, and the decoder's memory should go at once.
 
     def seconds(self, stamp: int | None) -> float | None:
         return stamp * self._tick if self._stamped and stamp is not None else None
 
     def pictures(self, point: SeekPoint | None = None) -> Iterator[RawPicture]:
+        """The pictures in order. Call it again with a later `point` to jump ahead."""
         if point:
             self._jump(point)
-        pictures = self.decode(self.packets)
-        if not self._threads or self._decoder.codec.capabilities & Capabilities.frame_threads:
-            return pictures
-        return self._helpers.enter_context(closing(read_ahead(pictures)))
+        return self.decode(self.packets)
 
     def decode(self, packets: Iterator[av.Packet]) -> Iterator[RawPicture]:
         """Packet by packet, since PyAV's own loop stops at the first damaged one."""
@@ -155,12 +155,12 @@ class _Pass:
                 yield picture, self.seconds(stamp), lost, damaged
                 lost, started = 0, True
         self.lost_at_end += lost
-        if end is not None and (promised := promised_end(self.container, self.stream)):
+        if end is not None and (promised := containers.promised_end(self.container, self.stream)):
             shortfall = promised - end * self._tick
-            self.shortfall = shortfall if shortfall * (self.stream.guessed_rate or 1) > _SLACK else 0.0
+            self.shortfall = shortfall if shortfall * float(self.stream.guessed_rate or 1) > _SLACK else 0.0
 
     def _demux(self) -> Iterator[av.Packet]:
-        packets = packets_of(self.container, self.stream)
+        packets = containers.packets_of(self.container, self.stream)
         if self.container.format.name == "dhav":
             packets = dahua.restamp(packets, self._path)
         size = 0
@@ -169,7 +169,7 @@ class _Pass:
                 self._taken += 1
                 size += packet.size
                 yield packet
-        except Unreadable:
+        except containers.Unreadable:
             unread = (self.container.size or 0) - size
             self.lost_at_end += max(1, self._taken * unread // max(size, 1))
         else:
@@ -181,6 +181,6 @@ class _Pass:
         if (stamp := point.stamp) is None:
             deque(islice(self.packets, max(point.number - self._taken, 0)), maxlen=0)
             return
-        with suppress(av.FFmpegError):  # Then the packets on the way are skipped one by one.
+        with suppress(av.FFmpegError, OSError):  # Then the packets on the way are skipped one by one.
             self.container.seek(stamp, stream=self.stream)
         self.packets = dropwhile(lambda packet: (packet.dts or 0) < stamp, self._demux())

@@ -4,33 +4,25 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import nullcontext, suppress
 from itertools import pairwise
 from pathlib import Path
 
 import av
 
 from passerby.errors import SourceError
+from passerby.video import decoding
 from passerby.video.clock import clock_in_name
 from passerby.video.containers import open_container
-from passerby.video.decoding import (
-    LIMITS,
-    MAX_PIXELS,
-    decoder_of,
-    display_of,
-    packet_of,
-    read_ahead,
-    video_stream,
-)
+from passerby.video.decoding import LIMITS, RawPicture, SeekPoint, decoder_of, display_of, packet_of
 from passerby.video.filenames import IMAGE_SUFFIXES, natural_key
-from passerby.video.recording import ASSUMED_RATE, RawPicture, SeekPoint
-from passerby.video.timing import measure_rate
+from passerby.video.timing import ASSUMED_RATE, measure_rate
 
-_MAX_BYTES = 8 * MAX_PIXELS  # Uncompressed 16-bit RGBA.
+_MAX_BYTES = 8 * decoding.MAX_PIXELS  # Uncompressed 16-bit RGBA.
 
 
 class ImageFolder:
-    """A `Recording`. Without `fps`, images that are named by the time of day are timed by their names."""
+    """Reads like a `VideoFile`. Without `fps`, images named by the time of day are timed by their names."""
 
     jumpy = False
 
@@ -42,17 +34,15 @@ class ImageFolder:
         self.rate = fps or own_rate or ASSUMED_RATE
         self.rate_assumed = not (fps or own_rate)
         self.duration = len(self.files) / self.rate
-        for picture, *_ in _Pass(self).pictures():
-            self.display = display_of(picture, None, self.name)
+        for picture, *_ in ImageReader(self).pictures():
+            self.display = display_of(picture, 1, self.name)
             return
         raise SourceError(
             f"None of the images in {path} can be read. They are damaged or too large. {LIMITS}"
         )
 
-    @contextmanager
-    def open(self, threads: bool) -> Iterator["_Pass"]:
-        with ExitStack() as helpers:
-            yield _Pass(self, helpers if threads else None)
+    def open(self, threads: bool) -> nullcontext["ImageReader"]:
+        return nullcontext(ImageReader(self))
 
     def index(self) -> tuple[int, list[SeekPoint]]:
         times = self.stamps or [number / self.rate for number in range(len(self.files))]
@@ -93,25 +83,16 @@ def _times_in_names(names: list[str]) -> list[float]:
     return [moment - moments[0] for moment in moments] if usable else []
 
 
-class _Pass:
-    """A `Reader`. It uses a thread only if given `helpers`, where it leaves what must be stopped."""
+class ImageReader:
+    shortfall, has_threads = 0.0, False
 
-    shortfall = 0.0
-
-    def __init__(self, folder: ImageFolder, helpers: ExitStack | None = None) -> None:
-        self._folder, self._helpers = folder, helpers
+    def __init__(self, folder: ImageFolder) -> None:
+        self._folder, self.lost_at_end = folder, 0
         self._decoder: av.VideoCodecContext | None = None
-        self.lost_at_end = 0
 
     def pictures(self, point: SeekPoint | None = None) -> Iterator[RawPicture]:
-        pictures = self._decode_from(point.number if point else 0)
-        return (
-            pictures if self._helpers is None else self._helpers.enter_context(closing(read_ahead(pictures)))
-        )
-
-    def _decode_from(self, first: int) -> Iterator[RawPicture]:
         folder, lost = self._folder, 0
-        for number in range(first, len(folder.files)):
+        for number in range(point.number if point else 0, len(folder.files)):
             if (picture := self._decode(folder.path / folder.files[number])) is None:
                 lost += 1
             else:
@@ -129,6 +110,6 @@ class _Pass:
                 if self._decoder and (pictures := self._decoder.decode(packet)):
                     return pictures[0]
             with open_container(path) as container:
-                self._decoder = decoder_of(video_stream(container, str(path)))
+                self._decoder = decoder_of(decoding.video_stream(container, str(path)))
             return next(iter(self._decoder.decode(packet)), None)
         return None

@@ -49,8 +49,8 @@ class Loss:
 class LossLog:
     """Keeps the latest losses, joins damage that lies close together, and warns of each event once."""
 
-    def __init__(self, most_warnings: float = inf) -> None:
-        self._most_warnings, self._events, self._seconds = most_warnings, 0, 0.0
+    def __init__(self, max_warnings: float = inf) -> None:
+        self._max_warnings, self._events, self._seconds = max_warnings, 0, 0.0
         self.latest: deque[Loss] = deque(maxlen=_MAX_KEPT)
         self._growing_until: float | None = None
 
@@ -70,13 +70,13 @@ class LossLog:
             self._growing_until = None
             self._events += 1
             self._seconds += self.latest[-1].seconds
-            if self._events <= self._most_warnings:
+            if self._events <= self._max_warnings:
                 log.warning("%s", self.latest[-1])
 
     def finish(self) -> None:
         """Warns of what is left, and sums up if some events went unmentioned."""
         self.flush()
-        if self._events > self._most_warnings:
+        if self._events > self._max_warnings:
             log.warning("In all, %.2f s of video was lost in %d places.", self._seconds, self._events)
         self._events, self._seconds = 0, 0.0
 

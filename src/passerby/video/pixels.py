@@ -1,7 +1,6 @@
 """From whatever a decoder gives to upright video-range BT.601 planes, or to BGR."""
 
 from dataclasses import dataclass
-from fractions import Fraction
 
 import av
 import cv2
@@ -36,11 +35,11 @@ class Display:
     stored_width: int | None = None  # Once upright, and before the stretch.
 
     @classmethod
-    def of(cls, picture: av.VideoFrame, pixel_aspect: Fraction | None) -> "Display":
+    def of(cls, picture: av.VideoFrame, pixel_aspect: float) -> "Display":
         a, b, c, d = 1, 0, 0, 1
         if (matrix := picture.side_data.get("DISPLAYMATRIX")) is not None:
             a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
-        aspect = pixel_aspect if pixel_aspect and 0.25 <= pixel_aspect <= 4 else Fraction(1)
+        aspect = pixel_aspect if 0.25 <= pixel_aspect <= 4 else 1
         transposed = abs(b) + abs(c) > abs(a) + abs(d)
         if transposed:
             width, height, across, down = picture.height / aspect, picture.width, c, b
@@ -60,7 +59,7 @@ def planes_of(picture: av.VideoFrame, display: Display) -> Planes:
     """Copies nothing for plain yuv420p."""
     layout, matrix = picture.format.name, picture.colorspace
     if layout in _COMMON_LAYOUTS and (matrix in _BT601_OR_UNKNOWN or matrix == _BT709):
-        y, u, v = _views(picture)
+        y, u, v = map(_view, picture.planes)
         if layout.endswith("422p"):
             u, v = u[::2], v[::2]
         full_range = layout.startswith("yuvj") or picture.color_range == _FULL_RANGE
@@ -70,9 +69,9 @@ def planes_of(picture: av.VideoFrame, display: Display) -> Planes:
             y, u, v = _from_full_range(y, u, v, *_TO_VIDEO_RANGE)
     else:
         plain = picture.reformat(format="yuv420p", dst_colorspace="ITU601", dst_color_range="MPEG", threads=1)
-        y, u, v = _views(plain)
+        y, u, v = map(_view, plain.planes)
     if picture.interlaced_frame:
-        y, u, v = _blend_fields(y), _blend_fields(u), _blend_fields(v)
+        y, u, v = map(_blend_fields, (y, u, v))
     return display.turn(y), display.turn(u), display.turn(v)
 
 
@@ -94,13 +93,8 @@ def planes_of_bgr(bgr: Array) -> Planes:
     return packed[:height, :width], u, v
 
 
-def _views(picture: av.VideoFrame) -> Planes:
-    """Read-only, because the decoder predicts later pictures from this memory."""
-    y, u, v = picture.planes
-    return _view(y), _view(u), _view(v)
-
-
 def _view(plane: VideoPlane) -> Array:
+    """Read-only, because the decoder predicts later pictures from this memory."""
     step = plane.line_size
     rows = np.frombuffer(memoryview(plane).toreadonly(), np.uint8).reshape(-1, abs(step))[:, : plane.width]
     return rows if step > 0 else rows[::-1].copy()  # Some AVI files are stored bottom row first.

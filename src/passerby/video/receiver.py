@@ -8,8 +8,6 @@ import random
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from fractions import Fraction
 from queue import Empty, SimpleQueue
 from threading import Lock, Thread, current_thread
 from time import monotonic, sleep
@@ -19,13 +17,12 @@ import av
 from av.container import InputContainer
 
 from passerby.errors import SourceError
-from passerby.video.cameras import STALL, camera_name, explain, open_camera
+from passerby.video.cameras import STALL, camera_name, explain, open_camera, webcam_packets
 from passerby.video.containers import has_timestamps
-from passerby.video.decoding import decoder_of, packet_of, video_stream
+from passerby.video.decoding import decoder_of, video_stream
 from passerby.video.losses import log
 from passerby.video.names import Source, is_url
-from passerby.video.recording import ASSUMED_RATE
-from passerby.video.timing import believable
+from passerby.video.timing import ASSUMED_RATE, believable
 
 State = Literal["connecting", "running", "reconnecting", "closed"]
 
@@ -38,14 +35,13 @@ _MAX_BYTES = 64 * 2**20  # Waiting for a caller who is away, from a camera that 
 _MAX_KEY_FRAME_SECONDS = 30.0  # Seconds. Cameras with "smart" codecs send one every 10 to 20.
 
 
-@dataclass(frozen=True, slots=True)
-class Connection:
+class Connection(NamedTuple):
     """What is needed to decode one connection's packets. `tick` is 0 if their timestamps are made up."""
 
     decoder: av.VideoCodecContext
     tick: float
     rate: float
-    pixel_aspect: Fraction | None
+    pixel_aspect: float
 
 
 class Arrival(NamedTuple):
@@ -154,9 +150,9 @@ class Receiver:
         stream = video_stream(container, self._name)
         rate = believable(stream.codec_context.framerate) or believable(stream.average_rate) or ASSUMED_RATE
         tick = float(stream.time_base or 0) if has_timestamps(container) else 0.0
-        connection = Connection(decoder_of(stream), tick, rate, stream.sample_aspect_ratio)
-        packets = container.demux(stream)
-        began, started, webcam = monotonic(), False, not is_url(self._source)
+        connection = Connection(decoder_of(stream), tick, rate, float(stream.sample_aspect_ratio or 1))
+        packets = container.demux(stream) if is_url(self._source) else webcam_packets(container, stream)
+        began, started = monotonic(), False
         self._deadline = began + STALL + 1
         for packet in _paced(packets, tick) if container.format.name == "hls" else packets:
             if not self._wanted():
@@ -176,7 +172,7 @@ class Receiver:
                 self.reconnects += self._state == "reconnecting"
                 self._state, self.problem = "running", None
             self._note_silence(now, rate, broken=not started)
-            self._queue(Arrival(_copy(packet) if webcam else packet, now, self._silence, connection))
+            self._queue(Arrival(packet, now, self._silence, connection))
             started = True
 
     def _note_silence(self, now: float, rate: float, broken: bool) -> None:
@@ -208,13 +204,6 @@ class Receiver:
         self.skipped += len(self._waiting)
         self._waiting.clear()
         self._bytes = 0
-
-
-def _copy(packet: av.Packet) -> av.Packet:
-    """A webcam's packets lie in its driver's few buffers, which vanish when it is unplugged."""
-    copy = packet_of(packet)
-    copy.pts, copy.dts = packet.pts, packet.dts
-    return copy
 
 
 def _paced(packets: Iterator[av.Packet], tick: float) -> Iterator[av.Packet]:

@@ -1,6 +1,9 @@
 """Consecutive recordings as one timeline."""
 
+from collections import deque
 from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import chain, pairwise
@@ -12,16 +15,20 @@ from loky import cpu_count
 
 from passerby.errors import SourceError
 from passerby.video.clock import clock_in_name
-from passerby.video.file import VideoFile
+from passerby.video.decoding import RawPicture
+from passerby.video.file import FileReader, VideoFile
 from passerby.video.filenames import natural_key
 from passerby.video.frame import Frame
-from passerby.video.images import ImageFolder
+from passerby.video.images import ImageFolder, ImageReader
 from passerby.video.losses import Loss, LossLog, Reason, log
 from passerby.video.names import hide_mistyped_password
-from passerby.video.recording import RawPicture, Recording
 from passerby.video.timing import Timer
 
+Recording = VideoFile | ImageFolder
+Reader = FileReader | ImageReader
+
 _MAX_WARNINGS = 20
+_READ_AHEAD = 3  # Pictures.
 _SEAM = 2.0  # Seconds by which a file may seem to start early or late: names are cut to whole seconds.
 
 
@@ -45,19 +52,14 @@ def timed(
         assert raw
         picture, stamp, lost, damaged = raw
         time, gap = timer.place(stamp, after and after[1], lost, damaged, picture.key_frame)
-        if gap or lost or damaged:
-            yield picture, time, gap, "damaged" if timer.near_damage else "missing"
-        else:
-            yield picture, time, 0.0, None
+        fault: Reason = "damaged" if timer.near_damage else "missing"
+        yield picture, time, gap, fault if gap or lost or damaged else None
 
 
 def warn_of_assumed_rate(recordings: Sequence[Recording]) -> None:
     if assumed := next((recording for recording in recordings if recording.rate_assumed), None):
-        log.warning(
-            "%s does not say its frame rate, so %g frames a second is assumed. Give --fps if that is wrong.",
-            assumed.name,
-            assumed.rate,
-        )
+        guess = f"{assumed.rate:g} frames a second is assumed. Give --fps if that is wrong."
+        log.warning("%s does not say its frame rate, so %s", assumed.name, guess)
 
 
 class Timeline:
@@ -91,8 +93,8 @@ class Timeline:
                 zero = clock - timedelta(seconds=end)
             offset, time, interval = end, 0.0, 1 / recording.rate
             display = replace(recording.display, size=self.size)
-            with recording.open(threads) as reader:
-                for picture, time, gap, fault in timed(reader.pictures(), recording):
+            with recording.open(threads) as reader, closing(_pictures(reader, threads)) as pictures:
+                for picture, time, gap, fault in timed(pictures, recording):
                     if index == self._furthest:
                         if self._closed:
                             self.losses.finish()
@@ -120,6 +122,19 @@ class Timeline:
         """Only the iteration that is ahead reports. A second may follow it to the seam between two files."""
         if index == self._furthest and loss not in self.losses.latest:
             self.losses.add(loss)
+
+
+def _pictures(reader: Reader, threads: bool) -> Generator[RawPicture, None, None]:
+    """With `threads`, a second thread makes those that FFmpeg cannot decode beside the caller."""
+    pictures = reader.pictures()
+    if not threads or reader.has_threads:
+        yield from pictures
+        return
+    with ThreadPoolExecutor(1, "passerby-read") as pool:
+        coming = deque(pool.submit(next, pictures, None) for _ in range(_READ_AHEAD))
+        while picture := coming.popleft().result():
+            coming.append(pool.submit(next, pictures, None))
+            yield picture
 
 
 def _in_order(paths: Sequence[Path]) -> Sequence[Path]:

@@ -1,12 +1,14 @@
 """True times from a file's timestamps, which may be absent, false, out of order, or jump."""
 
 from collections.abc import Sequence
-from fractions import Fraction
 from itertools import pairwise
 from statistics import fmean, median
+from typing import SupportsFloat
 
 RATES = (0.001, 250.0)
 """Believable frames a second. Headers that claim 600, 1,000 or 90,000 give their clock's rate."""
+
+ASSUMED_RATE = 25.0
 
 _MIN_HOLE = 0.5  # Seconds. A shorter pause in undamaged video is taken for a variable frame rate,
 _STEADY = 20  # unless this many frames before it came evenly.
@@ -17,8 +19,8 @@ _CLOCK_JUMP = 10.0  # Seconds, as in FFmpeg.
 _MAX_PAUSE = 31 * 86400.0  # A longer one is a recorder's clock being set for the first time.
 
 
-def believable(rate: Fraction | float | None) -> float | None:
-    return float(rate) if rate and RATES[0] <= rate <= RATES[1] else None
+def believable(rate: SupportsFloat | None) -> float | None:
+    return float(rate) if rate and RATES[0] <= float(rate) <= RATES[1] else None
 
 
 def measure_rate(stamps: Sequence[float | None]) -> float | None:
