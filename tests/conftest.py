@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -10,11 +11,31 @@ import pytest
 import passerby
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "walkway.mp4"
+VERSION_1 = Path(__file__).parent / "data" / "version-1"
 EFFORT = "0.4"
 
 
-def pytest_addoption(parser):
-    parser.addoption("--scene", type=Path, help="a scene of the example clip, to use instead of learning one")
+@pytest.hookimpl(tryfirst=True)  # before -m looks at the marks
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "first_run" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return fail_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return fail_if_skipped_in_ci((yield))
+
+
+def fail_if_skipped_in_ci(report):
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI") == "true":
+        report.outcome, report.longrepr = "failed", f"Nothing may be skipped in CI. {report.longrepr[2]}"
+    return report
 
 
 @pytest.fixture(scope="session")
@@ -34,9 +55,9 @@ def first_run(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def scene_file(request):
-    given = request.config.getoption("--scene")
-    return given.resolve() if given else request.getfixturevalue("first_run") / "walkway.scene"
+def scene_file(tmp_path_factory):
+    """A copy of the example's scene as version 1 learned it."""
+    return Path(shutil.copy(VERSION_1 / "walkway.scene", tmp_path_factory.mktemp("scene")))
 
 
 @pytest.fixture(scope="session")
