@@ -10,7 +10,6 @@ from walkers import people_at
 
 from passerby import Counter, InputError, Zones
 from passerby.analytics.intervals import parse_every
-from passerby.geometry.outline import Outline
 from passerby.geometry.polygons import inside
 from passerby.reports.counts import Report
 
@@ -84,16 +83,22 @@ def test_random_walks_agree_with_the_rule_applied_to_every_frame():
     assert (summary["lines"]["a"], summary["zones"]["room"]["visits"]) == (crossings, visits)
 
 
-def test_tracking_and_counting_agree_on_what_is_inside():
+def test_inside_agrees_with_the_winding_of_the_corners_round_a_point():
     random = np.random.default_rng(1)
     points = random.uniform(0, 100, (300, 2))
     for corners in (3, 4, 9):
         polygon = random.uniform(0, 100, (corners, 2))
-        outline = Outline(polygon.tolist(), closed=True)
-        assert inside(polygon, points).tolist() == [outline.contains(complex(*point)) for point in points]
-    edges = np.array([(300, 200), (350, 100), (400, 200), (350, 300)])
-    assert inside(np.array(ROOM), edges).tolist() == [True, True, False, False]
-    assert [Outline(ROOM, closed=True).contains(complex(*at)) for at in edges] == [True, True, False, False]
+        rays = (polygon - points[:, None]) @ (1, 1j)
+        turns = np.angle(rays / np.roll(rays, 1, axis=1)).sum(1) / (2 * np.pi)
+        assert inside(polygon, points).tolist() == (turns.round() % 2 == 1).tolist()
+
+
+@pytest.mark.parametrize("offset", [0, 15_000])
+def test_left_and_top_edges_belong_to_a_zone_in_tracking_and_counting_alike(offset):
+    room, edges = np.add(ROOM, offset), np.add([(300, 200), (350, 100), (400, 200), (350, 300)], offset)
+    assert inside(room, edges).tolist() == [True, True, False, False]
+    events, _ = run([standing(0, edges)], Zones(zones={"room": room}))
+    assert [event.id for event in events if event.kind == "enter"] == [1, 2]
 
 
 def test_a_visit_is_timed_from_entering_to_leaving():

@@ -1,10 +1,22 @@
+import zipfile
+from fractions import Fraction
+from xml.etree import ElementTree
+
 import numpy as np
 import pytest
+from recorders import record
+from walkers import people_at
 
 from passerby import InputError
+from passerby.evaluation import evaluate, evaluate_files
+from passerby.formats import label_files
+from passerby.formats.cvat import CvatWriter
+from passerby.formats.jsonl import JsonLinesWriter
 from passerby.formats.label_files import labelled_people, read_labels
+from passerby.formats.mot import MotWriter
 from passerby.geometry import boxes
 from passerby.geometry.ellipses import oriented
+from passerby.video import Video
 
 MOT = "1,7,11.5,21,20,50,1,-1,-1,-1\n2,7,13.25,21,20,50,0.5,-1,-1,-1\n"
 
@@ -95,6 +107,9 @@ def test_a_malformed_row_is_named_by_file_and_line(file, row, problem):
         ("frame,id,left,top\n", "a.txt", "no column named 'width'"),
         ("<html><body/></html>", "a.xml", "neither CVML nor CVAT"),
         ("<annotations>\n<track>", "a.xml", "line 2: bad XML"),
+        ("", "a.xml", "line 1: bad XML"),
+        ('<?xml version="1.0" encoding="nope"?><annotations/>', "a.xml", "bad XML"),
+        ("not packed", "a.zip", "not a zip file"),
         ("<a>" * 100, "a.xml", "nested"),
         ('<annotations><image id="0"><box/></image></annotations>', "a.xml", "CVAT for images"),
         (cvat(cvat_track(0), cvat_track(1, xbr="wide")), "a.xml", "line 4: xbr should be a number"),
@@ -108,18 +123,106 @@ def test_a_wrong_file_gets_a_message_with_its_cause(file, content, name, problem
         read_labels(file(content, name))
 
 
-def test_mot17_classes(file):
-    path = file("".join(f"1,{kind},1,1,9,20,{int(kind == 1)},{kind},0.8\n" for kind in (1, 3, 7)))
+def test_motchallenge_classes(file):
+    path = file("".join(f"1,{kind},1,1,9,20,{int(kind == 1)},{kind},0.8\n" for kind in (1, 3, 6, 7)))
     labels = read_labels(path)
-    assert (labels.ids.tolist(), labels.scores.tolist()) == ([1, 7], [1, 0])  # the car is no excuse for a box
+    assert (labels.ids.tolist(), labels.scores.tolist()) == ([1, 6, 7], [1, 0, 0])  # a car excuses no box
     people, head_known, axis_known = labelled_people(path)
     assert people.tolist() == [[4.5, 10, 9, 20, 0, -1]]
     assert not head_known.any() and not axis_known.any()
 
 
-def test_cvat_numbers_its_mot_classes_itself(file):
-    file("car\nPerson\n", "labels.txt")
-    assert read_labels(file("1,5,1,1,9,20,1,1,1.0\n1,6,1,1,9,20,1,2,1.0\n", "gt.txt")).ids.tolist() == [6]
+def zipped(path, members, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(path, "w", method) as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    return path
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_cvat_numbers_its_mot_classes_itself_and_its_pixels_from_0(file, tmp_path, packed):
+    members = {"labels.txt": "car\nPerson", "gt.txt": "1,5,1,1,9,20,1,1,1.0\r\n1,6,10,30,9,20,1,2,1.0\r\n"}
+    if packed:
+        path = zipped(tmp_path / "task.zip", {f"gt/{name}": text for name, text in members.items()})
+    else:
+        *_, path = (file(text, name) for name, text in members.items())
+    labels = read_labels(path)
+    assert (labels.frames.tolist(), labels.ids.tolist()) == ([0], [6])
+    assert labels.xyxy.tolist() == [[10, 30, 19, 50]]
+
+
+def test_cvats_zip_is_paired_by_name_unless_it_was_unpacked(file, tmp_path):
+    (truth := tmp_path / "truth").mkdir()
+    results = file("4,1,91,51,20,60\n", "door.txt")
+    zipped(truth / "door.zip", {"annotations.xml": cvat(cvat_track(0)), "images/0.png": ""})
+    assert evaluate(results, truth).total.figures()["recall"] == 100
+    (truth / "door.xml").write_text(cvat(cvat_track(0), cvat_track(1)))
+    assert evaluate(results, truth).total.figures()["recall"] == 50
+
+
+@pytest.mark.parametrize(
+    ("members", "method", "problem"),
+    [
+        ({"a.json": "{}"}, zipfile.ZIP_DEFLATED, "not CVAT's export"),
+        ({"annotations.xml": " " * 2000}, zipfile.ZIP_DEFLATED, "Unpack it first"),
+        ({"annotations.xml": cvat()}, zipfile.ZIP_BZIP2, "Unpack it first"),
+        ({"gt/gt.txt": "1,1,x,1,9,20"}, zipfile.ZIP_STORED, r"a\.zip.gt/gt\.txt, line 1: left should be"),
+    ],
+)
+def test_a_wrong_zip_gets_a_message_with_its_cause(tmp_path, monkeypatch, members, method, problem):
+    monkeypatch.setattr(label_files, "MAX_UNPACKED", 1000)
+    with pytest.raises(InputError, match=problem):
+        read_labels(zipped(tmp_path / "a.zip", members, method))
+
+
+def test_a_damaged_zip_is_refused_or_read_whole(tmp_path):
+    whole = zipped(path := tmp_path / "a.zip", {"annotations.xml": cvat(cvat_track(0))}).read_bytes()
+    for place in range(len(whole)):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 0x41]) + whole[place + 1 :])
+        try:
+            assert read_labels(path).xyxy.tolist() == [[90, 50, 110, 110]]
+        except InputError as error:
+            assert "a.zip" in str(error)
+
+
+def test_xml_entities_neither_read_files_nor_multiply(file):
+    track = cvat(cvat_track(0, inside='<attribute name="score">&e9;</attribute>'))
+    outside = f'<!ENTITY e9 SYSTEM "{file("0.5", "other.txt").as_uri()}">'
+    laughs = '<!ENTITY e0 "1">' + "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
+    for entities in (outside, laughs):
+        with pytest.raises(InputError, match="bad XML"):
+            read_labels(file(f"<!DOCTYPE annotations [{entities}]>{track}", "a.xml"))
+
+
+def test_a_mistake_far_down_an_xml_file_is_named_by_its_line(file):
+    with pytest.raises(InputError, match="line 70004: xbr"):
+        read_labels(file(cvat("\n" * 70_000, cvat_track(0, xbr="wide")), "a.xml"))
+
+
+@pytest.mark.parametrize(("degrees", "stored", "left"), [(0, (80, 96), 8), (90, (96, 80), 32)])
+def test_cvat_boxes_are_in_stored_pixels_of_the_upright_picture(tmp_path, degrees, stored, left):
+    def prepare(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(2)
+        stream.set_display_rotation(degrees)
+
+    clip = record(tmp_path / "clip.mp4", 3, size=(80, 96), prepare=prepare)
+    frames = [people_at(n, [(24, 40)], height=40, degrees=lean) for n, lean in enumerate((0, 35, 200))]
+    with Video(clip) as video:
+        for kind, name in ((CvatWriter, "a.xml"), (JsonLinesWriter, "a.jsonl"), (MotWriter, "a.txt")):
+            writer = kind(tmp_path / name, video)
+            for people in frames:
+                writer.write(people)
+            writer.close(complete=True)
+    root = ElementTree.parse(xml := tmp_path / "a.xml")
+    assert tuple(int(side.text) for side in root.find("meta/task/original_size")) == stored
+    assert float(root.find("track/box").get("xtl")) == left
+
+    shown = np.concatenate([people.corners for people in frames])
+    assert boxes.corners(labelled_people(xml, video.size)[0]) == pytest.approx(shown, abs=0.05)
+    assert evaluate(tmp_path / "a.jsonl", xml).total.figures()["HOTA"] == 100
+    for files in ((tmp_path / "a.txt", xml), (xml, tmp_path / "a.txt")):
+        scored = evaluate_files({"a": files}, ignore=(), min_height=0, frames=None, videos={"a": clip})
+        assert scored.total.figures()["HOTA"] == 100
 
 
 def test_cvml_gives_true_lengths_along_an_axis_without_bags_or_groups(file):

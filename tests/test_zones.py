@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
+from crossings import DOOR, ROOM, stroll
 
-from passerby import InputError, Zones
+from passerby import Counter, InputError, Zones
 
 LINE = "points = [[10, 20], [30, 40]]"
 
@@ -22,10 +24,10 @@ def test_reads_a_file_from_notepad_with_a_closed_polygon(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (f"[line.door]\n{LINE}", "'line' is unknown"),
+        (f"[line.door]\n{LINE}", "line is unknown. The keys here are: size, lines, zones, ignore"),
         ("size = 640", "size must be"),
-        (f"[lines]\n{LINE}", "headed [lines.NAME]"),
-        (f"[[lines]]\n{LINE}", "headed [lines.NAME]"),
+        (f"[lines]\n{LINE}", "lines.points must be a table"),
+        (f"[[lines]]\n{LINE}", "lines must be a table"),
         ("[lines.door]", "lines.door.points is missing"),
         ("[lines.door]\npoint = [[1, 2], [3, 4]]", "lines.door.point is unknown"),
         ("[lines.door]\npoints = 4", "lines.door.points must be a list"),
@@ -52,4 +54,22 @@ def test_a_mistake_is_named(tmp_path, text, message):
 
 def test_a_shape_outside_the_picture_is_pointed_out(caplog):
     Zones({"near": [(-5, 5), (900, 5)], "far": [(1000, 5), (1200, 5)]}).fitted((640, 480))
+    assert caplog.messages == ["lines.far lies outside the picture, which is 640x480."]
+
+
+def test_shapes_from_python_are_checked_like_those_in_a_file():
+    from_numpy = Zones({"door": np.array(DOOR)}, {"room": list(np.float32(ROOM))}, size=np.array([640, 480]))
+    assert from_numpy == Zones({"door": DOOR}, {"room": ROOM}, size=(640, 480))
+    with pytest.raises(InputError, match=r"lines\.door\.points: point 2 must be"):
+        Zones({"door": [(1, 2), object()]})
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_the_counter_fits_shapes_to_the_picture_and_warns_once(caplog, by_hand):
+    zones = Zones({"door": np.divide(DOOR, 2), "far": [(500, 5), (600, 5)]}, size=(320, 240))
+    for _ in range(2):  # as when a camera reconnects
+        counter = Counter(zones.fitted((640, 480)) if by_hand else zones)
+        for people in stroll(150, 250, 5, size=(640, 480)):
+            counter.update(people)
+        assert counter.totals()["lines"]["door"] == {"in": 1, "out": 0}
     assert caplog.messages == ["lines.far lies outside the picture, which is 640x480."]

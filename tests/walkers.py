@@ -33,7 +33,7 @@ def people_at(frame, centres=(), *, ids=None, degrees=0.0, height=60.0, rate=10,
 
 def described(size=(320, 240), *, live=False):
     """As much of a `Video` as outputs ask about."""
-    return SimpleNamespace(size=size, live=live, rate=10.0, name="door.mp4")
+    return SimpleNamespace(size=size, stored_size=size, live=live, rate=10.0, name="door.mp4")
 
 
 def feed(outputs, results, picture, counter=None):

@@ -15,9 +15,10 @@ if TYPE_CHECKING:
 FRAME_COLUMNS = ("frame", "time", "clock", "gap")
 _CORNER_COLUMNS = ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4")
 PERSON_COLUMNS = ("id", "left", "top", "right", "bottom", *_CORNER_COLUMNS, "feet_x", "feet_y", "score")
+_MAX_IDS_SHOWN = 8
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class People:
     """Everyone in one frame, as parallel read-only arrays. Pixels count from 0.
 
@@ -51,6 +52,10 @@ class People:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def __repr__(self) -> str:
+        ids = ", ".join(map(str, self.ids[:_MAX_IDS_SHOWN])) + ", ..." * (len(self) > _MAX_IDS_SHOWN)
+        return f"<People: {len(self)} in frame {self.frame} at {self.time:.2f} s, ids [{ids}]>"
 
     def columns(self) -> Array:
         """(n, 16): one row per person, holding `PERSON_COLUMNS`."""

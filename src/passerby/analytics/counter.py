@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
+import numpy as np
+
 from passerby.analytics.intervals import Intervals
 from passerby.analytics.records import Record, Sighting, to_record
-from passerby.analytics.summary import Summary, summarise
+from passerby.analytics.summary import WAYS, Summary, summarise
 from passerby.analytics.zones import Zones
-from passerby.geometry.outline import Outline
+from passerby.geometry.polygons import depth
+from passerby.geometry.polylines import Polyline
 from passerby.people import People
 
 MARGIN = 0.1  # person-heights that feet must be past a line, or out of a zone; more than they jitter
@@ -77,13 +80,11 @@ class Counter:
         self._intervals = Intervals(every)
         lines, visits = ((totals or {}).get(kind, {}) for kind in ("lines", "zones"))
         self._crossings = {
-            name: {way: int(lines.get(name, {}).get(way, 0)) for way in ("in", "out")} for name in zones.lines
+            name: {way: int(lines.get(name, {}).get(way, 0)) for way in WAYS} for name in zones.lines
         }
         self._visits = {name: int(visits.get(name, {}).get("visits", 0)) for name in zones.zones}
         self._visitors: dict[str, dict[_Walker, float]] = {name: {} for name in zones.zones}  # since when
-        self._dwells: dict[str, collections.Counter[float]] = {
-            name: collections.Counter() for name in zones.zones
-        }
+        self._dwells = {name: collections.Counter[float]() for name in zones.zones}
         self._walkers: dict[int, _Walker] = {}
         self.events: list[Event] = []
         self._latest = Record(0, 0.0, [])
@@ -173,18 +174,16 @@ class Counter:
 
     def _place(self, zones: Zones) -> None:
         self.zones = zones
-        self._lines = [(name, Outline(points, closed=False)) for name, points in zones.lines.items()]
-        self._areas = [(name, Outline(points, closed=True)) for name, points in zones.zones.items()]
-        self._ignored = [Outline(points, closed=True) for points in zones.ignore.values()]
+        self._lines = [(name, Polyline(points)) for name, points in zones.lines.items()]
+        self._areas = [(name, np.array(points, np.float32)) for name, points in zones.zones.items()]
+        self._ignored = [np.array(points, np.float32) for points in zones.ignore.values()]
 
     def _judge(self, walker: _Walker, at: complex, sighting: Sighting) -> None:
         walked, dues = walker.walked, walker.dues
         before = at if walker.ignored else walker.at
         if walked >= dues[-1]:
-            walker.ignored, dues[-1] = False, math.inf
-            for area in self._ignored:
-                walker.ignored |= area.contains(at)
-                dues[-1] = min(dues[-1], walked + area.distance(at))
+            deepest = max([depth(area, at.real, at.imag) for area in self._ignored], default=-math.inf)
+            walker.ignored, dues[-1] = deepest > 0, walked + abs(deepest)
         if walker.ignored:
             walker.due = dues[-1]
             return
@@ -224,18 +223,18 @@ class Counter:
     def _judge_zone(self, number: int, walker: _Walker, at: complex, sighting: Sighting) -> float:
         """Returns how far they can walk before this zone matters again."""
         name, area = self._areas[number]
-        visitors, distance = self._visitors[name], area.distance(at)
-        if area.contains(at):
+        visitors, within = self._visitors[name], depth(area, at.real, at.imag)
+        if within > 0:
             if walker not in visitors:
                 visitors[walker] = self._latest.time
                 self._visits[name] += 1
                 self._intervals.tally.zones[name].visits += 1
                 self.events.append(Event("enter", name, walker.id, self._latest.time, self._latest.clock))
         elif walker in visitors:
-            if distance < MARGIN * sighting.height:
+            if -within < MARGIN * sighting.height:
                 return 0.0
             self._leave(name, walker, self._latest.time, self._latest)
-        return distance
+        return abs(within)
 
     def _leave(self, name: str, walker: _Walker, until: float, record: Record) -> None:
         dwell = until - self._visitors[name].pop(walker)

@@ -100,9 +100,8 @@ class Intervals:
         """A moment as ISO 8601, or as seconds from the first frame."""
         if not self.by_clock:
             return round(moment, 3)
-        return datetime.fromtimestamp(moment, timezone(timedelta(seconds=offset))).isoformat(
-            timespec="seconds"
-        )
+        zone = timezone(timedelta(seconds=offset))
+        return datetime.fromtimestamp(moment, zone).isoformat(timespec="seconds")
 
     def _boundary_after(self, moment: float, offset: float) -> float:
         if self.every is None:
@@ -114,13 +113,10 @@ class Intervals:
         """Adds intervals until one holds `now`."""
         if self.every is None:
             return
-        while (
-            self._auto
-            and self.every < _AUTO_LENGTHS[-1]
-            and now - self.first[0] > self.every * _AUTO_INTERVALS
-        ):
+        length = now - self.first[0]
+        while self._auto and self.every < _AUTO_LENGTHS[-1] and length > self.every * _AUTO_INTERVALS:
             self._lengthen(_AUTO_LENGTHS[_AUTO_LENGTHS.index(int(self.every)) + 1])
-        if now - self.first[0] > self.every * MAX_INTERVALS:
+        if length > self.every * MAX_INTERVALS:
             raise InputError(
                 f"From {self.label(*self.first)} to {self.label(now, offset)} is more than "
                 f"{MAX_INTERVALS:,} intervals. Choose longer ones."

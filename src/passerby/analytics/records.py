@@ -9,10 +9,10 @@ from msgspec import Meta, Struct
 
 from passerby.people import People
 
-LATEST_TIME = 1e10  # seconds
+MAX_TIME = 1e10  # seconds
 
 Pixels = Annotated[float, Meta(ge=-1e9, le=1e9)]
-Seconds = Annotated[float, Meta(ge=0, le=LATEST_TIME)]
+Seconds = Annotated[float, Meta(ge=0, le=MAX_TIME)]
 Number = Annotated[int, Meta(ge=0, le=2**62)]
 Side = Annotated[int, Meta(ge=1, le=2**20)]
 Point = tuple[Pixels, Pixels]

@@ -11,6 +11,7 @@ from passerby.analytics.tally import Presence, Tally
 Summary = dict[str, Any]
 
 VERSION = 1
+WAYS = ("in", "out")
 DWELL_LIMITS = (2, 5, 10, 30, 60, 120, 300, 600, 1800)  # seconds; the last bin has no limit
 
 
@@ -66,10 +67,7 @@ def _figures(tally: Tally, names: Summary, *, blank: bool = False) -> Summary:
         "seconds": round(tally.seconds, 3),
         "missing": round(tally.missing, 3),
         "view": shown({key: value for key, value in view.items() if "dwell" not in key}),
-        "lines": {
-            name: shown({way: tally.crossings.get((name, way), 0) for way in ("in", "out")})
-            for name in names["lines"]
-        },
+        "lines": {name: shown({way: tally.crossings[name, way] for way in WAYS}) for name in names["lines"]},
         "zones": {
             name: shown(_presence(tally.zones.get(name, Presence()), tally.weight)) for name in names["zones"]
         },

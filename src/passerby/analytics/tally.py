@@ -1,6 +1,6 @@
 """What is added up over a stretch of time."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 
@@ -36,18 +36,13 @@ class Presence:
 
 @dataclass(slots=True)
 class Tally:
-    """Attributes:
-    seconds: How much video there was.
-    missing: How much was lost in gaps.
-    weight: The seconds that the frames in this stretch stand for; means are taken over these.
-    crossings: By line and direction.
-    """
+    """The counts of one interval, or of all."""
 
-    seconds: float = 0.0
-    missing: float = 0.0
-    weight: float = 0.0
+    seconds: float = 0.0  # of video
+    missing: float = 0.0  # seconds lost in gaps
+    weight: float = 0.0  # the seconds that the frames stand for; means are taken over these
     view: Presence = field(default_factory=Presence)
-    crossings: dict[tuple[str, str], int] = field(default_factory=lambda: defaultdict(int))
+    crossings: Counter[tuple[str, str]] = field(default_factory=Counter)  # by line and direction
     zones: dict[str, Presence] = field(default_factory=lambda: defaultdict(Presence))
 
     def add(self, other: "Tally") -> None:
@@ -55,7 +50,6 @@ class Tally:
         self.missing += other.missing
         self.weight += other.weight
         self.view.add(other.view)
-        for key, number in other.crossings.items():
-            self.crossings[key] += number
+        self.crossings.update(other.crossings)
         for name, presence in other.zones.items():
             self.zones[name].add(presence)

@@ -1,26 +1,48 @@
 """`zones.toml`: the lines, zones and ignored areas of one camera."""
 
-import json
 import logging
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from os import PathLike
-from typing import Any
+from itertools import groupby
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
+from msgspec import Meta, Struct
 
 from passerby.errors import InputError
-from passerby.geometry.outline import Points
+from passerby.files import PathName
 from passerby.geometry.polygons import Polygons
-from passerby.settings import load_toml
+from passerby.geometry.polylines import Points
+from passerby.settings import convert, load_toml, subkey
 
 log = logging.getLogger(__name__)
 
 KINDS = ("lines", "zones", "ignore")
 MAX_SHAPES = 200
 MAX_POINTS = 1000
-FARTHEST = 1e6  # pixels; shapes may reach outside the picture, as feet do
+MAX_COORDINATE = 1e6  # pixels; shapes may reach outside the picture, as feet do
+
+_Coordinate = Annotated[float, Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
+_Corner = Annotated[tuple[_Coordinate, _Coordinate], Meta(description="[x, y] in pixels")]
+_A_LIST_OF_POINTS = f"a list of up to {MAX_POINTS} points, as in [[10, 20], [30, 40]]"
+_Corners = Annotated[list[Any], Meta(max_length=MAX_POINTS, description=_A_LIST_OF_POINTS)]
+_Side = Annotated[float, Meta(ge=2, le=MAX_COORDINATE)]
+_Size = Annotated[tuple[_Side, _Side], Meta(description="the picture's [width, height] in pixels")]
+
+
+class _ShapeTable(Struct):
+    points: Any
+
+
+class _ZonesFile(Struct):
+    """The file's tables. `Zones` checks their values, which may also come from Python."""
+
+    size: Any = None
+    lines: dict[str, _ShapeTable] = {}
+    zones: dict[str, _ShapeTable] = {}
+    ignore: dict[str, _ShapeTable] = {}
 
 
 @dataclass(frozen=True)
@@ -38,12 +60,11 @@ class Zones:
     zones: Mapping[str, Points] = field(default_factory=dict)
     ignore: Mapping[str, Points] = field(default_factory=dict)
     size: tuple[int, int] | None = None
+    _warned_at: set[tuple[int, int]] = field(default_factory=set, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.size is not None:
-            if not _is_point(self.size) or min(self.size) < 2:
-                raise InputError("size must be the picture's [width, height] in pixels.")
-            object.__setattr__(self, "size", tuple(self.size))
+            object.__setattr__(self, "size", tuple(map(round, _converted(self.size, _Size, "size"))))
         if len(self.lines) + len(self.zones) + len(self.ignore) > MAX_SHAPES:
             raise InputError(f"there are more than {MAX_SHAPES} lines, zones and ignored areas.")
         for kind in KINDS:
@@ -51,66 +72,53 @@ class Zones:
             object.__setattr__(self, kind, shapes)
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> "Zones":
+    def load(cls, path: PathName) -> "Zones":
         """Reads a zones file. A mistake in it raises `InputError` with its key."""
 
         def build(document: dict[str, Any]) -> "Zones":
-            size = document.pop("size", None)
-            return cls(**{kind: _shapes(kind, tables) for kind, tables in document.items()}, size=size)
+            file = convert(document, _ZonesFile)
+            points = {kind: {name: t.points for name, t in getattr(file, kind).items()} for kind in KINDS}
+            return cls(**points, size=file.size)
 
         return load_toml(path, build)
 
     def fitted(self, size: tuple[int, int]) -> "Zones":
-        """The shapes scaled to a picture of `size`, such as the same camera's larger stream."""
+        """The shapes scaled to a picture of `size`, such as the same camera's larger stream.
+
+        Points out, once, shapes that miss the picture: they were probably drawn on a larger one.
+        """
         zoom = np.divide(size, self.size or size)
         shapes = {
             kind: {name: points * zoom for name, points in getattr(self, kind).items()} for kind in KINDS
         }
         zones = Zones(**shapes, size=size) if (zoom != 1).any() else self
-        zones.warn_if_outside(size)
+        if (size := (size[0], size[1])) not in self._warned_at:
+            for kind in KINDS:
+                for name, points in shapes[kind].items():
+                    if (points.min(0) > size).any() or (points.max(0) < 0).any():
+                        log.warning("%s lies outside the picture, which is %dx%d.", subkey(kind, name), *size)
+        self._warned_at.add(size)
+        zones._warned_at.add(size)
         return zones
 
     def ignored(self) -> Polygons:
-        """The ignored areas as `Tracker` takes them."""
+        """The ignored areas as `Tracker` takes them. It fits them to its frames."""
         return Polygons(self.ignore.values(), self.size)
 
-    def warn_if_outside(self, size: tuple[int, int]) -> None:
-        """Points out shapes that were probably drawn on a larger picture than the video's."""
-        for kind in KINDS:
-            for name, points in getattr(self, kind).items():
-                if (np.min(points, axis=0) > size).any() or (np.max(points, axis=0) < 0).any():
-                    log.warning("%s lies outside the picture, which is %dx%d.", _key(kind, name), *size)
 
-
-def _key(kind: str, name: str) -> str:
-    return f"{kind}.{name if re.fullmatch(r'[A-Za-z0-9_-]+', name) else json.dumps(name, ensure_ascii=False)}"
-
-
-def _shapes(kind: str, tables: Any) -> dict[str, Any]:
-    if kind not in KINDS:
-        raise InputError(f"{kind!r} is unknown. Use [lines.NAME], [zones.NAME] or [ignore.NAME].")
-    if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
-        raise InputError(f"each shape under '{kind}' needs a table of its own, headed [{kind}.NAME].")
-    for name, table in tables.items():
-        if unknown := [key for key in table if key != "points"]:
-            raise InputError(f"{_key(_key(kind, name), unknown[0])} is unknown. A shape has only 'points'.")
-        if "points" not in table:
-            raise InputError(f"{_key(kind, name)}.points is missing.")
-    return {name: table["points"] for name, table in tables.items()}
+def _converted(value: Any, kind: Any, key: str) -> Any:
+    """Shapes from Python may hold NumPy's arrays and numbers."""
+    plain = msgspec.to_builtins(value, enc_hook=lambda odd: odd.tolist() if hasattr(odd, "tolist") else None)
+    return convert(plain, kind, key=key)
 
 
 def _checked(kind: str, name: str, points: Any) -> Points:
-    key = f"{_key(kind, name)}.points"
+    key = f"{subkey(kind, name)}.points"
     if not name.strip() or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
-        raise InputError(f"{_key(kind, name)} needs a name that is not blank and has no control characters.")
-    if not isinstance(points, list | tuple | np.ndarray) or len(points) > MAX_POINTS:
-        raise InputError(f"{key} must be a list of up to {MAX_POINTS} points, as in [[10, 20], [30, 40]].")
-    path: list[tuple[float, float]] = []
-    for number, point in enumerate(points, 1):
-        if not _is_point(point):
-            raise InputError(f"{key}: point {number} must be [x, y] in pixels, not {point!r:.60}.")
-        if (place := (float(point[0]), float(point[1]))) not in path[-1:]:
-            path.append(place)
+        raise InputError(f"{subkey(kind, name)} needs a name that is not blank, with no control characters.")
+    numbered = enumerate(_converted(points, _Corners, key), 1)
+    given = (_converted(point, _Corner, f"{key}: point {number}") for number, point in numbered)
+    path = [point for point, _ in groupby(given)]  # without repeats
     if kind != "lines" and len(path) > 1 and path[0] == path[-1]:
         path.pop()
     if kind == "lines" and len(path) < 2:
@@ -120,12 +128,3 @@ def _checked(kind: str, name: str, points: Any) -> Points:
     if np.abs(path).max() <= 1:
         raise InputError(f"{key} look like fractions of the picture. Give them in pixels.")
     return tuple(path)
-
-
-def _is_point(point: Any) -> bool:
-    return (
-        isinstance(point, list | tuple | np.ndarray)
-        and len(point) == 2
-        and all(isinstance(value, int | float | np.number) and not isinstance(value, bool) for value in point)
-        and all(abs(value) <= FARTHEST for value in point)
-    )

@@ -16,16 +16,12 @@ MATCH_IGNORED = 0.3  # ignored labels are often partly hidden or cut off, and so
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    """Attributes:
-    truth, found: The boxes that count, in order of frame. Their ids are renumbered from 0.
-    ignored: The labels that do not count.
-    pairs: Every overlap between `truth` and `found`.
-    """
+    """`truth` and `found` are the boxes that count, in order of frame, with ids renumbered from 0."""
 
     truth: Labels
     found: Labels
-    ignored: Labels
-    pairs: Pairs
+    ignored: Labels  # the labels that do not count
+    pairs: Pairs  # every overlap between `truth` and `found`
 
 
 def compare(truth: Labels, found: Labels, *, ignore: Sequence[Array] = (), min_height: float = 0) -> Clip:
@@ -52,8 +48,7 @@ def _out_of_bounds(boxes: Labels, ignore: Sequence[Array], min_height: float) ->
     centres = (boxes.xyxy[:, :2] + boxes.xyxy[:, 2:]) / 2
     for polygon in ignore:
         near = np.flatnonzero(((centres >= polygon.min(0)) & (centres <= polygon.max(0))).all(1))
-        for batch in np.array_split(near, len(near) * len(polygon) // 1_000_000 + 1):
-            out[batch] |= inside(polygon, centres[batch])
+        out[near] |= inside(polygon, centres[near])
     return out
 
 

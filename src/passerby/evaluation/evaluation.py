@@ -10,18 +10,20 @@ from pathlib import Path
 import numpy as np
 
 from passerby.errors import InputError
-from passerby.evaluation.areas import picture_size, read_areas
+from passerby.evaluation.areas import read_areas
 from passerby.evaluation.clip import Clip, compare
-from passerby.evaluation.metrics import Curve, Score, measure
+from passerby.evaluation.metrics import Score, measure
 from passerby.evaluation.pairing import pair_files
+from passerby.files import PathName
+from passerby.formats import jsonl
 from passerby.formats.label_files import read_labels
 from passerby.formats.labels import Labels
 from passerby.geometry.boxes import Array
+from passerby.video import Video
 
 log = logging.getLogger(__name__)
 
 VERSION = 1
-CURVE_POINTS = 200
 COLUMNS = ("HOTA", "MOTA", "IDF1", "precision", "recall", "AP", "best_F", "lost")
 _MIN_FRAMES_FOR_A_STEP = 10  # labelled frames
 _MAX_UNLABELLED = 0.25  # a larger share of the results outside the labelled frames suggests a mistake
@@ -36,7 +38,7 @@ class Evaluation:
     total: Score
 
     def json(self) -> str:
-        curve = thinned(self.total.curve())
+        curve = self.total.curve().thinned()
         document = {
             "version": VERSION,
             **self.total.figures(),
@@ -61,10 +63,10 @@ class Evaluation:
 
 
 def evaluate(
-    results: str | PathLike[str],
-    truth: str | PathLike[str],
+    results: PathName,
+    truth: PathName,
     *,
-    ignore: Sequence[Array] | str | PathLike[str] = (),
+    ignore: Sequence[Array] | PathName = (),
     min_height: float = 0,
     frames: range | None = None,
 ) -> Evaluation:
@@ -82,7 +84,7 @@ def evaluate(
 def evaluate_files(
     files: Mapping[str, tuple[Path, Path]],
     *,
-    ignore: Sequence[Array] | str | PathLike[str],
+    ignore: Sequence[Array] | PathName,
     min_height: float,
     frames: range | None,
     videos: Mapping[str, Path] = {},
@@ -90,12 +92,10 @@ def evaluate_files(
     """As `evaluate`, given each clip's results file and labels file. Its video tells the picture's size."""
     clips = {}
     for name, (results_file, truth_file) in files.items():
-        areas = (
-            read_areas(ignore, picture_size(files[name], videos.get(name)))
-            if isinstance(ignore, str | PathLike)
-            else ignore
-        )
-        labels, found = _read(truth_file, frames, by_class=True), _read(results_file, frames, by_class=False)
+        size = _picture_size(files[name], videos.get(name))
+        areas = read_areas(ignore, size) if isinstance(ignore, str | PathLike) else ignore
+        labels = _checked(read_labels(truth_file, size=size), truth_file, frames)
+        found = _checked(read_labels(results_file, by_class=False, size=size), results_file, frames)
         found = _in_labelled_steps(found, labels, truth_file)
         if frames is None:
             _warn_if_partly_labelled(labels, found, truth_file)
@@ -107,17 +107,19 @@ def evaluate_files(
     return Evaluation(clips, scores, Score.total(list(scores.values())))
 
 
-def thinned(curve: Curve) -> Curve:
-    """At most `CURVE_POINTS` of the curve, with both ends and the best F-measure."""
-    if len(curve.thresholds) <= CURVE_POINTS:
-        return curve
-    evenly = np.linspace(0, len(curve.thresholds) - 1, CURVE_POINTS - 1).astype(int)
-    kept = np.union1d(evenly, [curve.f_measure.argmax()])
-    return Curve(*(column[kept] for column in curve))
+def _picture_size(box_files: tuple[Path, Path], video: Path | None) -> tuple[int, int] | None:
+    """That of a clip as a player shows it, if a `.jsonl` among its results and labels, or its video, says."""
+    for path in box_files:
+        if path.suffix.lower() == ".jsonl" and (first := next(jsonl.read_records(path), None)) and first.size:
+            return first.size
+    if video is None:
+        return None
+    with Video(video, fps=25) as opened:  # any rate will do, and with one there is no warning about it
+        return opened.size
 
 
-def _read(path: Path, frames: range | None, by_class: bool) -> Labels:
-    boxes = read_labels(path, by_class=by_class)
+def _checked(boxes: Labels, path: Path, frames: range | None) -> Labels:
+    """The boxes in `frames`, if no id is in one frame twice."""
     tracked = boxes[boxes.ids >= 0]
     tracked = tracked[np.lexsort((tracked.ids, tracked.frames))]
     repeats = tracked[1:][(np.diff(tracked.frames) == 0) & (np.diff(tracked.ids) == 0)]

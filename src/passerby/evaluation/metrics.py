@@ -13,6 +13,7 @@ from passerby.geometry.boxes import Array
 
 ALPHAS = np.arange(1, 20) / 20  # the IoU thresholds that HOTA averages over
 LOST_FRAMES = 20  # [VB] 4.3
+MAX_CURVE_POINTS = 200  # in a file or on a page
 _CONTINUITY = 1000  # outweighs any overlap, so that a match from the frame before is kept
 
 
@@ -32,6 +33,14 @@ class Curve(NamedTuple):
         """The area under the curve once its dips are filled, as in PASCAL VOC from 2010."""
         filled = np.maximum.accumulate(self.precision[::-1])[::-1]
         return float(filled @ np.diff(self.recall, prepend=0))
+
+    def thinned(self) -> "Curve":
+        """At most `MAX_CURVE_POINTS` of it, with both ends and the best F-measure."""
+        if len(self.thresholds) <= MAX_CURVE_POINTS:
+            return self
+        evenly = np.linspace(0, len(self.thresholds) - 1, MAX_CURVE_POINTS - 1).astype(int)
+        kept = np.union1d(evenly, [self.f_measure.argmax()])
+        return Curve(*(column[kept] for column in self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,10 +96,7 @@ class Score:
         false_alarms = self.boxes - hits
         best = curve.f_measure.argmax() if self.boxes else None
         return {
-            **{
-                name: _percent(values.mean(), bool(self.labels))
-                for name, values in self.hota_curves().items()
-            },
+            **{name: _percent(hota.mean(), bool(self.labels)) for name, hota in self.hota_curves().items()},
             "MOTA": _percent(hits - false_alarms - self.switches, self.labels),
             "IDF1": _percent(2 * self.identity_hits, self.labels + self.boxes),
             "precision": _percent(hits, self.boxes or bool(self.labels)),

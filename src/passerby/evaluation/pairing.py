@@ -5,24 +5,22 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from passerby.errors import InputError
+from passerby.formats.track_files import files_at
 from passerby.video.filenames import VIDEO_SUFFIXES
 
 log = logging.getLogger(__name__)
 
-BOX_SUFFIXES = (".txt", ".csv", ".jsonl", ".xml")
+BOX_SUFFIXES = (".txt", ".csv", ".jsonl", ".xml", ".zip")
 
 
 def pair_files(results: Path, truth: Path) -> dict[str, tuple[Path, Path]]:
     """Each clip's results and labels, by its name. Either may be a folder, whose files are paired by name."""
-    for path in (results, truth):
-        if not path.exists():
-            raise InputError(f"Cannot read {path}: there is no such file or folder.")
+    result_files, candidates = files_at(results, BOX_SUFFIXES), files_at(truth, BOX_SUFFIXES)
     if not results.is_dir() and not truth.is_dir():
         return {results.stem: (results, truth)}
-    candidates = _files(truth, BOX_SUFFIXES)
     marked = [file for file in candidates if _is_marked(file)]
     labels = _by_name(marked or candidates, truth)
-    found = _by_name(set(_files(results, BOX_SUFFIXES)) - set(marked or candidates), results)
+    found = _by_name(set(result_files) - set(marked or candidates), results)
     if not labels:
         raise InputError(f"There are no labels files ({', '.join(BOX_SUFFIXES)}) in {truth}.")
     names = list(labels if results.is_dir() else found)
@@ -38,20 +36,11 @@ def pair_files(results: Path, truth: Path) -> dict[str, tuple[Path, Path]]:
 
 def pair_videos(videos: Path, names: Collection[str]) -> dict[str, Path]:
     """Each clip's video: in `videos` under its name, or as MOTChallenge's NAME/img1, or `videos` itself."""
-    if not videos.exists():
-        raise InputError(f"Cannot read {videos}: there is no such file or folder.")
-    by_name = _by_name(_files(videos, VIDEO_SUFFIXES), videos)
+    by_name = _by_name(files_at(videos, VIDEO_SUFFIXES), videos)
     by_name |= {name: [images] for name in names if (images := videos / name / "img1").is_dir()}
     if len(names) == 1 and not (videos.is_dir() and by_name):
         return dict.fromkeys(names, videos)
     return {name: _one(by_name, name, videos, "video") for name in names}
-
-
-def _files(path: Path, suffixes: Collection[str]) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    files = (file for file in path.rglob("*") if file.suffix.lower() in suffixes and file.is_file())
-    return [file for file in files if not any(part.startswith(".") for part in file.relative_to(path).parts)]
 
 
 def _is_marked(file: Path) -> bool:
@@ -74,6 +63,7 @@ def _by_name(files: Iterable[Path], root: Path) -> dict[str, list[Path]]:
 
 def _one(by_name: dict[str, list[Path]], name: str, place: Path, kind: str) -> Path:
     files = by_name.get(name, [])
+    files = [file for file in files if file.suffix.lower() != ".zip"] or files  # it has been unpacked
     if not files:
         raise InputError(f"{place} has no {kind} for the clip {name}. Files are paired by name.")
     if len(files) > 1:

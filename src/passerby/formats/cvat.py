@@ -1,19 +1,24 @@
-"""CVAT for video 1.1, with one track per person and rotated boxes."""
+"""CVAT for video 1.1, with one track per person and rotated boxes.
+
+CVAT turns a video as its metadata says, but does not stretch non-square pixels: boxes are in stored pixels.
+It gives each box as it is before being turned, clockwise about its centre. The top edge is the head.
+"""
 
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from itertools import chain, groupby, pairwise
 from operator import itemgetter
-from os import PathLike
 
 import numpy as np
 
 from passerby.errors import OutputError
 from passerby.files import PartialFile, PathName
-from passerby.formats.labels import IGNORED_NAMES, LabelledBox, Labels, box_rows, people_among
+from passerby.formats.labels import IGNORED_NAMES, Labels, people_among
+from passerby.formats.tables import File
 from passerby.formats.xml_elements import XmlElement, elements
-from passerby.geometry.boxes import SIZE, Array, xyxy
+from passerby.geometry.boxes import CENTRE, HEIGHT, SIZE, UP, WIDTH, corners, from_corners, right_of, xyxy
 from passerby.people import People
 from passerby.video import Video
 
@@ -49,12 +54,9 @@ class CvatWriter:
 
     def write(self, people: People) -> None:
         if len(people):
-            # CVAT stores the box before it is turned, clockwise, about its centre.
-            corners = people.corners
-            centres = (corners[:, 0] + corners[:, 2]) / 2
-            across, down = (corners[:, 1] - corners[:, 0]).T, (corners[:, 3] - corners[:, 0]).T
-            half = np.column_stack([np.hypot(*across), np.hypot(*down)]) / 2
-            rotation = np.degrees(np.arctan2(-down[0], down[1])).round(2) % 360
+            boxes = from_corners(people.corners * np.divide(self._video.stored_size, self._video.size))
+            centres, half = boxes[:, CENTRE], boxes[:, SIZE] / 2
+            rotation = np.degrees(np.arctan2(boxes[:, 4], -boxes[:, 5])).round(2) % 360
             rows = np.column_stack([people.ids, centres - half, centres + half, rotation]).tolist()
             try:
                 self._boxes.executemany(f"INSERT INTO boxes VALUES (?, {self._frames}, ?, ?, ?, ?, ?)", rows)
@@ -71,7 +73,7 @@ class CvatWriter:
                     raise self._no_room(error) from error
 
     def _lines(self) -> Iterator[str]:
-        width, height = self._video.size
+        width, height = self._video.stored_size
         yield _HEAD.format(frames=self._frames, last=self._frames - 1, width=width, height=height)
         boxes = self._boxes.execute("SELECT * FROM boxes ORDER BY person, frame")
         for person, track in groupby(boxes, itemgetter(0)):
@@ -87,57 +89,43 @@ class CvatWriter:
         return OutputError(f"Cannot write {self._output.path}: in the temporary folder, {error}.")
 
 
-def read_labels(path: str | PathLike[str]) -> Labels:
-    by_label: dict[str, list[LabelledBox]] = {}
-    for box in elements(path, {"box"}):
-        if "image" in box.within:
-            raise box.error("this is CVAT for images, which has no tracks. Export it as CVAT for video.")
-        if "track" in box.within and box.element.get("outside") != "1":
-            by_label.setdefault(box.within["track"].get("label", "").lower(), []).append(_cvat_box(box))
-    return _cvat_labels(box_rows(_cvat_people(by_label, path)))
+def read_labels(path: File, size: tuple[int, int] | None) -> Labels:
+    """Given `size`, the boxes are scaled to it from the picture that the file names."""
+    by_label: dict[str, list[tuple[float, ...]]] = {}
+    zoom = np.ones(2)
+    for each in elements(path, {"box", "original_size"}):
+        if each.element.tag == "original_size":
+            drawn_on = [each.number(each.element.findtext(side), side) for side in ("width", "height")]
+            zoom = np.divide(size, drawn_on) if size and min(drawn_on) > 0 else zoom
+        elif each.within("image") is not None:
+            raise each.place.error("this is CVAT for images, with no tracks. Export it as CVAT for video.")
+        elif (track := each.within("track")) is not None and each.element.get("outside") != "1":
+            by_label.setdefault(track.get("label", "").lower(), []).append(_row(each, track.get("id")))
+    rows = [row for name in sorted(people_among(set(by_label), path)) for row in by_label[name]]
+    rows += [(0, *row[1:]) for name in sorted(IGNORED_NAMES) for row in by_label.get(name, [])]
+    scores, frames, ids, lines, degrees, *unturned = np.reshape(rows, (-1, 9)).T
+    angles, turned = np.radians(degrees), degrees % 360 != 0
+    boxes = from_corners(corners(np.column_stack([*unturned, np.sin(angles), -np.cos(angles)])) * zoom)
+    lying = turned & (boxes[:, WIDTH] > boxes[:, HEIGHT])  # drawn on its side, so either end may be the head
+    boxes[lying, SIZE], boxes[lying, UP] = boxes[lying, SIZE][:, ::-1], right_of(boxes[lying, UP])
+    labels = Labels.upright(frames, ids, xyxy(boxes), scores, lines)
+    axes = np.where(turned[:, None], boxes[:, UP], np.nan)
+    return replace(labels, axes=axes, sizes=boxes[:, SIZE], head_known=turned & ~lying)
 
 
-def _cvat_box(record: XmlElement) -> LabelledBox:
-    box = record.element
-    left, top, right, bottom = (record.number(box.get(name), name) for name in ("xtl", "ytl", "xbr", "ybr"))
+def _row(box: XmlElement, track_id: str | None) -> tuple[float, ...]:
+    """Score, frame, id, line, rotation in degrees, centre x and y, width and height."""
+    element = box.element
+    left, top, right, bottom = (box.number(element.get(name), name) for name in ("xtl", "ytl", "xbr", "ybr"))
     if right < left or bottom < top:
-        raise record.error("xbr and ybr cannot be less than xtl and ytl.")
-    notes = {note.get("name", "").lower(): (note.text or "").lower() for note in box.iter("attribute")}
+        raise box.place.error("xbr and ybr cannot be less than xtl and ytl.")
+    notes = {note.get("name", "").lower(): (note.text or "").lower() for note in element.iter("attribute")}
     ignored = any(notes.get(name) == "true" for name in IGNORED_NAMES)
-    return LabelledBox(
-        record.whole_number(box.get("frame"), "frame"),
-        record.whole_number(record.within["track"].get("id"), "the track's id"),
-        (left + right) / 2,
-        (top + bottom) / 2,
-        right - left,
-        bottom - top,
-        record.number(box.get("rotation", "0"), "rotation"),
-        0.0 if ignored else record.number(notes.get("score") or "1", "score"),
-        record.line,
-    )
-
-
-def _cvat_people(by_label: dict[str, list[LabelledBox]], path: str | PathLike[str]) -> list[LabelledBox]:
-    people = [box for name in sorted(people_among(set(by_label), path)) for box in by_label[name]]
-    return people + [
-        box._replace(score=0) for name in sorted(IGNORED_NAMES) for box in by_label.get(name, [])
-    ]
-
-
-def _cvat_labels(rows: Array) -> Labels:
-    """CVAT gives the box before it is turned clockwise about its centre. Its top edge is the head."""
-    angles = np.radians(rows[:, 6])
-    turned, lying = rows[:, 6] % 360 != 0, rows[:, 4] > rows[:, 5]
-    angles += (turned & lying) * (np.pi / 2)
-    sizes = np.where((turned & lying)[:, None], rows[:, 5:3:-1], rows[:, 4:6])
-    boxes = np.column_stack([rows[:, 2:4], sizes, np.sin(angles), -np.cos(angles)])
-    return Labels(
-        frames=rows[:, 0].astype(np.int64),
-        ids=rows[:, 1].astype(np.int64),
-        xyxy=xyxy(boxes),
-        scores=rows[:, 7],
-        axes=np.where(turned[:, None], boxes[:, 4:], np.nan),
-        sizes=boxes[:, SIZE],
-        head_known=turned & ~lying,
-        lines=rows[:, 8].astype(np.int64),
+    return (
+        0 if ignored else box.number(notes.get("score") or "1", "score"),
+        box.whole_number(element.get("frame"), "frame"),
+        box.whole_number(track_id, "the track's id"),
+        box.place.line,
+        box.number(element.get("rotation", "0"), "rotation"),
+        *((left + right) / 2, (top + bottom) / 2, right - left, bottom - top),
     )

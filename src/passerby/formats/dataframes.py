@@ -1,38 +1,37 @@
 """Tracks as a pandas table."""
 
-from collections.abc import Iterable
-from os import PathLike
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from passerby.errors import optional_library
-from passerby.files import PathName
-from passerby.formats.track_files import read_tracks
-from passerby.people import FRAME_COLUMNS, PERSON_COLUMNS, People
+from passerby.formats.text import clock_text
+from passerby.formats.track_files import AnyTracks, read_tracks
+from passerby.people import FRAME_COLUMNS, PERSON_COLUMNS
 
 if TYPE_CHECKING:
     import pandas
 
 
-def to_pandas(tracks: PathName | Iterable[People], fps: float | None = None) -> "pandas.DataFrame":
+def to_pandas(tracks: AnyTracks, fps: float | None = None) -> "pandas.DataFrame":
     """Needs `pandas`. One row per person and frame, with the columns of the CSV output; `clock` is in UTC.
 
-    Args:
-        tracks: What `track` or `read_tracks` yields, or a path for `read_tracks`.
-        fps: The frame rate of a file of MOTChallenge rows.
+    Takes what `read_tracks` does. What has no row is kept in the table's `attrs`, for `count`: the picture's
+    "size", and the "gaps" after which nobody was in view.
     """
     pandas = optional_library("pandas")
-    if isinstance(tracks, str | PathLike):
-        tracks = read_tracks(tracks, fps)
-    moments, counts, values = [], [], bytearray()
-    for people in filter(len, tracks):
-        moments.append((people.frame, people.time, people.clock, people.gap))
-        counts.append(len(people))
-        values += people.columns().data
-    when = pandas.DataFrame(moments, columns=FRAME_COLUMNS).astype(
-        {"frame": int, "time": float, "gap": float}
-    )
+    moments, counts, values, gaps, size = [], [], bytearray(), [], None
+    for people in read_tracks(tracks, fps):
+        size = people.size
+        if len(people):
+            moments.append((people.frame, people.time, people.clock, people.gap))
+            counts.append(len(people))
+            values += people.columns().data
+        elif people.gap:
+            gaps.append((people.frame, people.time, clock_text(people), people.gap))
+    when = pandas.DataFrame(moments, columns=FRAME_COLUMNS)
     when["clock"] = pandas.to_datetime(when["clock"], utc=True)
     who = pandas.DataFrame(np.frombuffer(values).reshape(-1, len(PERSON_COLUMNS)), columns=PERSON_COLUMNS)
-    return when.loc[when.index.repeat(counts)].reset_index(drop=True).join(who.astype({"id": int}))
+    table = when.loc[when.index.repeat(counts)].reset_index(drop=True).join(who)
+    table.attrs = {"size": size, "gaps": gaps}
+    return table.astype({"frame": int, "time": float, "gap": float, "id": int})

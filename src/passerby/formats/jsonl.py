@@ -65,16 +65,13 @@ def read_records(path: Path) -> Iterator[Record]:
                 except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
                     if not line.removeprefix(codecs.BOM_UTF8).strip():
                         continue
-                    if len(line) == MAX_LINE_LENGTH:
-                        raise InputError(
-                            f"{path}, line {number}: it is over {MAX_LINE_LENGTH >> 20} MB long."
-                        ) from None
-                    if _is_cut_off(line, error):
+                    if len(line) < MAX_LINE_LENGTH and _is_cut_off(line, error):
                         log.warning("%s is cut off in line %d, which was left out.", path, number)
                         return
-                    raise InputError(
-                        f"{path}, line {number}: not a frame of tracks in UTF-8: {error}."
-                    ) from None
+                    problem = f"not a frame of tracks in UTF-8: {error}"
+                    if len(line) == MAX_LINE_LENGTH:
+                        problem = f"it is over {MAX_LINE_LENGTH >> 20} MB long"
+                    raise InputError(f"{path}, line {number}: {problem}.") from None
                 if record.version > VERSION:
                     raise InputError(f"{path} was written by a newer Passerby. Upgrade to read it.")
                 yield record

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from os import PathLike
-from typing import NamedTuple
+from typing import Self
 
 import numpy as np
 
 from passerby.errors import InputError
+from passerby.formats.tables import File
 from passerby.geometry.boxes import Array
 from passerby.people import People
 
@@ -39,9 +39,7 @@ class Labels:
     lines: Array
 
     @classmethod
-    def upright(
-        cls, frames: Array, ids: Array, xyxy: Array, scores: Array, lines: Array | int = 0
-    ) -> "Labels":
+    def upright(cls, frames: Array, ids: Array, xyxy: Array, scores: Array, lines: Array | int = 0) -> Self:
         """Plain boxes, with no axis."""
         count = len(frames)
         return cls(
@@ -56,7 +54,7 @@ class Labels:
         )
 
     @classmethod
-    def from_people(cls, frames: Iterable[People]) -> "Labels":
+    def from_people(cls, frames: Iterable[People]) -> Self:
         """What `track` yields, ready to be evaluated."""
         columns = [(np.empty(0), np.empty(0), np.empty((0, 4)), np.empty(0))]
         columns += [(np.full(len(p), p.frame), p.ids, p.xyxy, p.scores) for p in frames if len(p)]
@@ -69,25 +67,9 @@ class Labels:
         return Labels(*(getattr(self, field.name)[index] for field in fields(self)))
 
 
-def people_among(labels: set[str], path: str | PathLike[str]) -> set[str]:
+def people_among(labels: set[str], path: File) -> set[str]:
     """The labels with a usual name for people; failing those, the only label."""
     names = labels - IGNORED_NAMES
     if len(names) > 1 and not names & PEOPLE_NAMES:
         raise InputError(f"{path} has the labels {', '.join(sorted(names))}. Name the people's one 'person'.")
     return names & PEOPLE_NAMES or names
-
-
-class LabelledBox(NamedTuple):
-    frame: int
-    id: int
-    x: float
-    y: float
-    width: float
-    height: float
-    degrees: float
-    score: float
-    line: int
-
-
-def box_rows(boxes: list[LabelledBox]) -> Array:
-    return np.array(boxes, float).reshape(-1, len(LabelledBox._fields))

@@ -3,18 +3,15 @@
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from passerby.analytics.records import Record, Sighting
 from passerby.errors import InputError
-from passerby.formats import tables
 from passerby.geometry.boxes import Array
 
 MAX_QUIET_FRAMES = 50_000_000  # frames without a row: three weeks at 25 a second
-
 BLOCK = 10_000  # rows parsed at once
 
 
@@ -23,11 +20,10 @@ def equal_runs(keys: Array) -> Iterator[tuple[int, int]]:
     return pairwise([0, *(np.flatnonzero((keys[1:] != keys[:-1]).any(axis=1)) + 1).tolist(), len(keys)])
 
 
-def check_ids(ids: Array, lines: ArrayLike, place: tables.Row) -> None:
+def check_ids(ids: Array, lines: ArrayLike, name: str) -> None:
     if (wrong := (ids < 0) | (ids % 1 > 0)).any():
-        raise place._replace(line=int(np.take(lines, wrong.argmax()))).error(
-            f"{ids[wrong][0]:g} is not a track's id. Detections without ids cannot be counted."
-        )
+        problem = f"{ids[wrong][0]:g} is not a track's id. Detections without ids cannot be counted."
+        raise InputError(f"{name}, line {np.take(lines, wrong.argmax()):.0f}: {problem}")
 
 
 def sightings(table: Array) -> list[Sighting]:
@@ -39,15 +35,13 @@ def sightings(table: Array) -> list[Sighting]:
     ]
 
 
-def with_quiet_frames(path: Path, records: Iterable[Record]) -> Iterator[Record]:
+def with_quiet_frames(name: str, records: Iterable[Record]) -> Iterator[Record]:
     """Puts back the frames that have no row because nobody was in them, evenly spaced."""
     last = None
     for record in records:
         if last and (steps := record.frame - last.frame) > 1:
             if steps > MAX_QUIET_FRAMES:
-                raise InputError(
-                    f"{path} jumps by more than {MAX_QUIET_FRAMES:,} frames after frame {last.frame}."
-                )
+                raise InputError(f"{name} jumps over {MAX_QUIET_FRAMES:,} frames after frame {last.frame}.")
             step = max(record.time - record.gap - last.time, 0) / steps
             for number in range(1, steps):
                 clock = last.clock and last.clock + timedelta(seconds=number * step)

@@ -3,35 +3,51 @@
 import csv
 import math
 import re
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import chain
-from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from passerby.errors import InputError
+from passerby.geometry.boxes import Array
+
+File = Path | zipfile.Path
+Line = tuple[int, str]  # its number, and its text
 
 MAX_LINE_LENGTH = 65_536  # characters
 MAX_NUMBER = 1e15  # whole numbers up to here are exact in a float
 
+_FEW = 8  # rows that are parsed one by one
 _MIN_COLUMNS = 4  # a line of fewer words above the table is a title
 STARTS_WITH_NUMBER = re.compile(r'[\s"]*[-+]?[\d.]+([eE][-+]?\d+)?[\s"]*([,;\s]|$)')
 _THOUSANDS_OR_DECIMALS = re.compile(r"\s*-?[1-9]\d{0,2},\d{3}\s*")
 
 
 class Row(NamedTuple):
+    """A line's cells, and where it is."""
+
     path: str
     line: int
     cells: list[str]
     delimiter: str = ","
 
+    def at(self, line: Line) -> "Row":
+        """Another row of the same table."""
+        return self._replace(line=line[0], cells=_split(line[1], self.delimiter))
+
     def error(self, problem: str) -> InputError:
         return InputError(f"{self.path}, line {self.line}: {problem}")
 
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
     def number(self, column: int, name: str) -> float:
         """The finite number in a cell. A decimal comma is read as one unless it could mark thousands."""
-        cell = self.cells[column] if column < len(self.cells) else ""
-        if not cell:
+        if not (cell := self.cell(column)):
             raise self.error(f"{name} is missing.")
         if self.delimiter != ";" and _THOUSANDS_OR_DECIMALS.fullmatch(cell):
             raise self.error(
@@ -46,42 +62,55 @@ class Row(NamedTuple):
         return value
 
 
-def rows(path: str | PathLike[str]) -> Iterator[Row]:
-    """The table's rows, from its header if it has one. Titles, comments and empty rows are left out."""
-    delimiter, lines = table(path)
-    for number, text in lines:
-        if cells := split(text, delimiter):
-            yield Row(str(path), number, cells, delimiter)
-
-
-def table(path: str | PathLike[str]) -> tuple[str, Iterator[tuple[int, str]]]:
-    """The delimiter, and the numbered lines from the table's first on."""
-    lines = _lines(path)
+def table(path: File) -> tuple[Row, Iterator[Line]]:
+    """The first row, and the lines from that one on. Titles, comments and empty rows are left out."""
+    lines = text_lines(path)
     title = None
     for number, text in lines:
         delimiter = next((mark for mark in "\t;," if mark in text), " ")
-        filled = sum(map(bool, split(text, delimiter)))
+        filled = sum(map(bool, _split(text, delimiter)))
         signs = filled >= _MIN_COLUMNS, STARTS_WITH_NUMBER.match(text)
         if all(signs) if delimiter == " " else any(signs):
-            return delimiter, chain([(number, text)], lines)
+            return Row(str(path), number, _split(text, delimiter), delimiter), chain([(number, text)], lines)
         title = title or Row(str(path), number, [])
     if title:
         raise title.error("this is not a table of numbers.")
-    return ",", lines
+    return Row(str(path), 0, []), lines
 
 
-def _lines(path: str | PathLike[str]) -> Iterator[tuple[int, str]]:
+def numbers(block: list[Line], top: Row, columns: Mapping[str, int], *, required: int) -> Array:
+    """(rows, columns). Those after the first `required` may be empty, all together, and then are NaN."""
+    texts, places = [text for _, text in block], list(columns.values())
+    with suppress(ValueError):
+        mark = top.delimiter.strip(" ") or None
+        values = np.loadtxt(texts, delimiter=mark, usecols=places, comments=None, quotechar='"', ndmin=2)
+        widest = max(text.rstrip(" ,;\t\n").count(top.delimiter) for text in texts) + 1
+        if widest <= len(top.cells) and (np.abs(values) < MAX_NUMBER).all():
+            return values
+    if len(block) > _FEW:  # halving keeps one odd row from slowing thousands
+        halves = block[: len(block) // 2], block[len(block) // 2 :]
+        return np.concatenate([numbers(half, top, columns, required=required) for half in halves])
+    # Ten times slower, but it reads what spreadsheets write and names the line that is wrong.
+    values = np.full((len(block), len(columns)), np.nan)
+    for index, row in enumerate(map(top.at, block)):
+        if len(row.cells) > len(top.cells):
+            raise row.error(f"it has {len(row.cells)} values, where line {top.line} has {len(top.cells)}.")
+        filled = len(places) if any(map(row.cell, places[required:])) else required
+        values[index, :filled] = [*map(row.number, places[:filled], columns)]
+    return values
+
+
+def text_lines(path: File) -> Iterator[Line]:
+    """Those that are neither empty nor a comment."""
     try:
         # Only titles can hold anything but ASCII, so their encoding does not matter.
-        with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
             for number, text in enumerate(iter(lambda: file.readline(MAX_LINE_LENGTH), ""), 1):
                 if "\0" in text:
                     raise InputError(f"{path} is not UTF-8 text. In a spreadsheet, save it as CSV UTF-8.")
                 if len(text) >= MAX_LINE_LENGTH:
-                    raise InputError(
-                        f"{path}, line {number}: it is over {MAX_LINE_LENGTH:,} characters long."
-                    )
-                if not text.endswith("\n") and Path(path).suffix == ".partial":
+                    raise InputError(f"{path}, line {number}: over {MAX_LINE_LENGTH:,} characters long.")
+                if not text.endswith("\n") and path.suffix == ".partial":
                     return  # the run that wrote it was cut off in this line
                 if (content := text.lstrip(' ,;\t\n"')) and not content.startswith(("# ", "#\n", "```")):
                     yield number, text
@@ -89,7 +118,7 @@ def _lines(path: str | PathLike[str]) -> Iterator[tuple[int, str]]:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def split(text: str, delimiter: str) -> list[str]:
+def _split(text: str, delimiter: str) -> list[str]:
     """A line's cells, without the empty ones at its end."""
     cells = next(csv.reader([text.strip(" \n")], delimiter=delimiter, skipinitialspace=True))
     cells = [cell.strip() for cell in cells]

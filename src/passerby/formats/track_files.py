@@ -2,8 +2,10 @@
 
 import logging
 import math
-from collections.abc import Iterator
+import sys
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
+from os import PathLike
 from pathlib import Path
 
 from passerby.analytics.records import Record, to_people
@@ -18,21 +20,39 @@ from passerby.video.filenames import natural_key
 
 log = logging.getLogger(__name__)
 
-FORMATS = (".jsonl", ".csv", ".txt")
+AnyTracks = PathName | Iterable[People]  # or the table of `to_pandas`, which is iterable too
 
 
 def read_tracks(
-    path: PathName, fps: float | None = None, scene: Scene | PathName | None = None
+    path: AnyTracks, fps: float | None = None, scene: Scene | PathName | None = None
 ) -> Iterator[People]:
     """The frames of a `.jsonl`, `.csv` or MOTChallenge `.txt` file, or of the `.partial` of one.
 
     A folder gives the frames of its `.jsonl` files, in order. Frame numbers and ids start again in each.
+    In place of a path, it also takes the table of `to_pandas`, or what `track` yields.
 
     Args:
         fps: The frame rate, which MOTChallenge rows need and the other formats ignore.
         scene: Which way is up, to find the feet in MOTChallenge's boxes. Without it they are at the bottom.
     """
-    return _with_sizes(chain.from_iterable(read_runs(Path(path), fps, scene_from(scene) if scene else None)))
+    if isinstance(path, str | PathLike):
+        runs = read_runs(Path(path), fps, scene_from(scene) if scene else None)
+        return _with_sizes(chain.from_iterable(runs))
+    if (pandas := sys.modules.get("pandas")) and isinstance(path, pandas.DataFrame):
+        return _with_sizes(csv.read_dataframe(path))
+    if not isinstance(path, Iterable):
+        raise _not_tracks(type(path).__name__)
+    return map(_as_people, path)
+
+
+def _as_people(frame: object) -> People:
+    if not isinstance(frame, People):
+        raise _not_tracks(f"a series of {type(frame).__name__}")
+    return frame
+
+
+def _not_tracks(given: str) -> InputError:
+    return InputError(f"Tracks must be a path, what `track` yields or a table from `to_pandas`, not {given}.")
 
 
 def _with_sizes(records: Iterator[Record]) -> Iterator[People]:
@@ -46,13 +66,13 @@ def read_runs(
     path: Path, fps: float | None, scene: Scene | None, progress: Progress | None = None
 ) -> Iterator[Iterator[Record]]:
     """The frames of each file at or under `path`. Each is a run of its own, since ids start again in each."""
-    files = tracks_files(path)
+    files = _tracks_files(path)
     before: Span | None = None
 
     def frames_of(file: Path) -> Iterator[Record]:
         nonlocal before
         start = record = None
-        for record in read_records(file, fps, scene):
+        for record in _read_file(file, fps, scene):
             if not start and (start := record.clock) and before:
                 check_follows(before, file, start)
             yield record
@@ -65,7 +85,7 @@ def read_runs(
             progress("Counting", done, len(files))
 
 
-def read_records(path: Path, fps: float | None, scene: Scene | None) -> Iterator[Record]:
+def _read_file(path: Path, fps: float | None, scene: Scene | None) -> Iterator[Record]:
     if format_of(path) == ".jsonl":
         return jsonl.read_records(path)
     if format_of(path) == ".csv":
@@ -85,17 +105,21 @@ def format_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".partial")).suffix
 
 
-def tracks_files(path: Path) -> list[Path]:
-    """`path` itself, or the finished `.jsonl` files in and under it: by their clocks, or else by name."""
+def files_at(path: Path, suffixes: Collection[str]) -> list[Path]:
+    """`path` itself, or the files in and under it that have one of `suffixes` and are not hidden."""
     if not path.exists():
         raise InputError(f"Cannot read {path}: there is no such file or folder.")
     if not path.is_dir():
         return [path]
-    files = [
-        file
-        for file in path.rglob("*.jsonl")
-        if not any(part.startswith(".") for part in file.relative_to(path).parts)
-    ]
+    files = (file for file in path.rglob("*") if file.suffix.lower() in suffixes and file.is_file())
+    return [file for file in files if not any(part.startswith(".") for part in file.relative_to(path).parts)]
+
+
+def _tracks_files(path: Path) -> list[Path]:
+    """`path` itself, or the finished `.jsonl` files in and under it: by their clocks, or else by name."""
+    files = files_at(path, [".jsonl"])
+    if not path.is_dir():
+        return files
     if not files:
         raise InputError(f"There are no .jsonl tracks files in {path}.")
     if unfinished := sum(1 for _ in path.rglob("*.jsonl.partial")):
@@ -105,6 +129,5 @@ def tracks_files(path: Path) -> list[Path]:
     clocks = {file: first.clock.timestamp() for file, first in firsts.items() if first.clock}
     if clocks and (timeless := firsts.keys() - clocks.keys()):
         log.warning("%s has no clock times, so the files are counted end to end without any.", min(timeless))
-    return sorted(
-        firsts, key=lambda file: clocks.get(file, -math.inf)
-    )  # the first decides whether clocks are used
+    # Those without a clock go first, as the first file decides whether clocks are used.
+    return sorted(firsts, key=lambda file: clocks.get(file, -math.inf))

@@ -33,6 +33,15 @@ def corners(boxes: Array) -> Array:
     return points_in(boxes, _CORNER_STEPS)
 
 
+def from_corners(points: Array) -> Array:
+    """The inverse of `corners`. A box that stretching has skewed keeps its head, its feet and its area."""
+    across, up = points[:, 1] - points[:, 0], points[:, 0] - points[:, 3]
+    heights = np.hypot(*up.T)
+    up /= np.maximum(heights, 1e-12)[:, None]
+    widths = (across * right_of(up)).sum(1)
+    return np.column_stack([(points[:, 0] + points[:, 2]) / 2, widths, heights, up])
+
+
 def points_in(boxes: Array, steps: Array) -> Array:
     """(n, k, 2): the points `steps` (k, 2) from each centre, in box widths right and box heights up."""
     axes = np.empty((len(boxes), 2, 2))

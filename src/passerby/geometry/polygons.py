@@ -2,21 +2,26 @@
 
 from collections.abc import Iterable
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from passerby.geometry.boxes import Array
 
+# Points are moved by this much, which float32 can still tell in a picture of 16,000 pixels, so that left and
+# top edges belong to a polygon and the others do not. Then polygons that share an edge share no point.
+_NUDGE_X, _NUDGE_Y = 0.00414, 0.001
+
+
+def depth(polygon: Array, x: float, y: float) -> float:
+    """How far inside a float32 `polygon` the point is, by the even-odd rule. It is negative outside."""
+    return cv2.pointPolygonTest(polygon, (x + _NUDGE_X, y + _NUDGE_Y), True)
+
 
 def inside(polygon: Array, points: Array) -> Array:
-    """(n,) whether each of `points` (n, 2) is in the polygon, by the even-odd rule.
-
-    Left and top edges belong to it and the others do not, so polygons that share an edge share no point.
-    """
-    (x1, y1), (x2, y2) = polygon.T, np.roll(polygon, 1, axis=0).T
-    x, y = points[:, :1], points[:, 1:]
-    passes = ((y1 > y) != (y2 > y)) & (((x1 - x) * (y2 - y) - (x2 - x) * (y1 - y)) * (y2 - y1) > 0)
-    return np.logical_xor.reduce(passes, axis=1)
+    """(n,) whether each of `points` (n, 2) is in the polygon."""
+    polygon = polygon.astype(np.float32)
+    return np.array([depth(polygon, x, y) > 0 for x, y in points.tolist()], bool)
 
 
 class Polygons(list[Array]):

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from passerby.analytics.intervals import DAY, HOUR, MINUTE
 
-Label = tuple[float, str]  # how far along an axis, in percent, and its text
+Tick = tuple[float, str]  # how far along an axis, in percent, and its text
 
 _MAX_TICKS, _MAX_TICK_LETTERS = 6, 36  # as many as fit on a phone
 _MAX_TIPS = 300  # beyond this, bars are too thin to point at or to leave room between
@@ -21,7 +21,7 @@ class Axis:
     """What the bars stand for: a name for each, the labels under them, and which lack video."""
 
     names: Sequence[str]
-    ticks: Sequence[Label]
+    ticks: Sequence[Tick]
     missing: Sequence[bool] = ()
 
 
@@ -31,8 +31,8 @@ class Chart:
 
     bars: int
     paths: Mapping[str, str]
-    levels: Sequence[Label]
-    ticks: Sequence[Label]
+    levels: Sequence[Tick]
+    ticks: Sequence[Tick]
     missing: Sequence[tuple[int, int]]
     tips: Sequence[str]
 
@@ -108,9 +108,6 @@ def _round_step(least: float) -> int:
 
 
 def _values_at(series: Mapping[str, Sequence[float | None]], index: int) -> str:
-    known = [
-        f"{name} {round(value, 1):,}"
-        for name, values in series.items()
-        if (value := values[index]) is not None
-    ]
+    values = {name: each[index] for name, each in series.items()}
+    known = [f"{name} {round(value, 1):,}" for name, value in values.items() if value is not None]
     return ", ".join(known) or "no video"

@@ -10,9 +10,10 @@ import numpy as np
 from passerby.analytics import Counter, Summary
 from passerby.analytics.heat_map import MAX_PATHS, STEP, HeatMap
 from passerby.analytics.records import Record
+from passerby.analytics.summary import WAYS
 from passerby.files import PartialFile, PathName
 from passerby.geometry.boxes import Array
-from passerby.geometry.outline import Points
+from passerby.geometry.polylines import Points
 from passerby.people import People
 from passerby.reports.charts import Axis, Chart, bar_chart, time_axis
 from passerby.reports.rendering import overlay_uri, photo_uri, render, span
@@ -52,7 +53,7 @@ class Report:
             period=_period(summary),
             summary=summary,
             **_charts(summary),
-            most_rows=_MAX_TABLE_ROWS,
+            max_rows=_MAX_TABLE_ROWS,
             size=size,
             background=photo_uri(self._scene.background) if self._scene else None,
             heat=overlay_uri(_coloured(heat)) if heat.any() else None,
@@ -103,7 +104,7 @@ def _charts(summary: Summary) -> dict[str, Any]:
         return bar_chart(axis, {name: [each[key] for each in periods] for name, key in keys.items()})
 
     def crossings(name: str) -> Chart:
-        ways = {way: [each["lines"][name][way] for each in intervals] for way in ("in", "out")}
+        ways = {way: [each["lines"][name][way] for each in intervals] for way in WAYS}
         return bar_chart(axis, ways, below="out")
 
     busiest = max(range(len(intervals)), key=lambda n: intervals[n]["view"]["mean_occupancy"] or 0)
@@ -141,11 +142,8 @@ def _path(points: list[complex]) -> dict[str, str]:
     # Feet swing with every stride; a short average shows the way that was walked.
     smooth = [points[0], *np.convolve(points, np.ones(3) / 3, "valid"), points[-1]]
     way = points[-1] - points[0]
-    heading = (
-        ("right" if way.real > 0 else "left")
-        if abs(way.real) > abs(way.imag)
-        else ("down" if way.imag > 0 else "up")
-    )
+    sideways, upways = "right" if way.real > 0 else "left", "down" if way.imag > 0 else "up"
+    heading = sideways if abs(way.real) > abs(way.imag) else upways
     return {"points": " ".join(f"{at.real:.1f},{at.imag:.1f}" for at in smooth), "heading": heading}
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from passerby.errors import InputError
-from passerby.evaluation.evaluation import Evaluation, thinned
+from passerby.evaluation.evaluation import Evaluation
 from passerby.evaluation.metrics import ALPHAS, LOST_FRAMES
 from passerby.formats.labels import Labels
 from passerby.geometry.boxes import Array
@@ -16,7 +16,6 @@ from passerby.video import Video
 
 WORST_SHOWN = 6
 APART = 25  # frames; neighbours would show one mistake six times
-
 
 Photo = tuple[str, tuple[int, int]]  # a data URI, and the size that boxes are measured in
 
@@ -28,19 +27,17 @@ class BadFrame(NamedTuple):
 
 def page(evaluation: Evaluation, videos: Mapping[str, Path]) -> str:
     """A clip that has no entry in `videos` shows its boxes alone, and so no pictures of people."""
-    worst = worst_frames(evaluation)
+    names, worst = list(evaluation.clips), worst_frames(evaluation)
     photos: dict[BadFrame, Photo] = {}
     for name in videos.keys() & {bad.clip for bad in worst}:
         photos |= _photos(videos[name], {bad.frame: bad for bad in worst if bad.clip == name})
-    curve, hota = thinned(evaluation.total.curve()), evaluation.total.hota_curves()
+    curve, hota = evaluation.total.curve().thinned(), evaluation.total.hota_curves()
     # Other trackers' scores may have any range.
     low, high = curve.thresholds.min(initial=0), curve.thresholds.max(initial=1)
     along = (curve.thresholds - low) / (high - low)
     return render(
         "evaluation.html",
-        title=next(iter(evaluation.clips))
-        if len(evaluation.clips) == 1
-        else f"{len(evaluation.clips)} clips",
+        title=names[0] if len(names) == 1 else f"{len(names)} clips",
         figures=evaluation.total.figures(),
         table=evaluation.table(),
         lost_frames=LOST_FRAMES,

@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from passerby.geometry.boxes import Array
 
-_WIDEST_PICTURE = 1600  # pixels; more only makes the page too large to mail
+_MAX_PICTURE_SIDE = 1600  # pixels; more only makes the page too large to mail
 
 
 def render(template: str, *, script: str | None = None, **values: Any) -> str:
@@ -23,7 +23,7 @@ def render(template: str, *, script: str | None = None, **values: Any) -> str:
 
 
 def photo_uri(bgr: Array) -> str:
-    if (shrink := _WIDEST_PICTURE / max(bgr.shape)) < 1:
+    if (shrink := _MAX_PICTURE_SIDE / max(bgr.shape)) < 1:
         bgr = cv2.resize(bgr, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
     return _uri("jpeg", cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 88])[1])
 

@@ -75,9 +75,8 @@ def scene_page(scene: Scene, zones: Zones | None = None, *, title: str = "") -> 
 def _grid(size: tuple[int, int], cells: int) -> Array:
     """(rows, columns, 2): the centres of square cells, `cells` of them along the longer side."""
     counts = [max(round(side * cells / max(size)), 1) for side in size]
-    return np.dstack(
-        np.meshgrid(*((np.arange(n) + 0.5) * side / n for n, side in zip(counts, size, strict=True)))
-    )
+    centres = [(np.arange(n) + 0.5) * side / n for n, side in zip(counts, size, strict=True)]
+    return np.dstack(np.meshgrid(*centres))
 
 
 def _tint(mask: Array, colour: str, opacity: int, *, edge: bool = True) -> Array:

@@ -1,28 +1,22 @@
-"""The geometry of one step against one shape. Points are complex numbers, x + iy, with y pointing down."""
+"""The geometry of one step against one line. Points are complex numbers, x + iy, with y pointing down."""
 
 from collections.abc import Sequence
 from itertools import pairwise
 
 Points = Sequence[tuple[float, float]]
 
-# Shapes are moved by this much, so that feet on whole pixels never land exactly on an edge or a corner.
+# Lines are moved by this much, so that feet on whole pixels never land exactly on an edge or a corner.
 _NUDGE = -1.414213e-5 - 0.314159e-5j
 
 
-class Outline:
-    """A line through `points`, or if `closed` the edge of a polygon."""
+class Polyline:
+    """A line through `points`, which may bend."""
 
-    def __init__(self, points: Points, *, closed: bool) -> None:
+    def __init__(self, points: Points) -> None:
         corners = [complex(*point) + _NUDGE for point in points]
-        if closed:
-            corners.append(corners[0])
         # (point - start) * turn lays an edge along the real axis from 0 to length, its right side positive.
         self._edges = [
             (start, abs(end - start) / (end - start), abs(end - start)) for start, end in pairwise(corners)
-        ]
-        rising = [sorted(edge, key=lambda end: end.imag) for edge in pairwise(corners)]
-        self._slopes = [
-            (a.imag, b.imag, a.real, (b - a).real / (b - a).imag) for a, b in rising if a.imag < b.imag
         ]
 
     def crossings(self, before: complex, after: complex) -> int:
@@ -30,19 +24,11 @@ class Outline:
         net = 0
         for start, turn, length in self._edges:
             a, b = (before - start) * turn, (after - start) * turn
-            if (a.imag > 0) != (b.imag > 0) and 0 <= b.real + (a.real - b.real) * b.imag / (
-                b.imag - a.imag
-            ) < length:
-                net += 1 if b.imag > 0 else -1
+            if (a.imag > 0) != (b.imag > 0):
+                along = b.real + (a.real - b.real) * b.imag / (b.imag - a.imag)
+                if 0 <= along < length:
+                    net += 1 if b.imag > 0 else -1
         return net
-
-    def contains(self, point: complex) -> bool:
-        """By the even-odd rule, like `polygons.inside`, which takes ten times as long over one point."""
-        x, y, inside = point.real, point.imag, False
-        for low, high, x_at_low, slope in self._slopes:
-            if low <= y < high and x < x_at_low + (y - low) * slope:
-                inside = not inside
-        return inside
 
     def distance(self, point: complex) -> float:
         nearest = float("inf")
