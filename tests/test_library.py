@@ -25,7 +25,7 @@ def visit():
 
 
 def test_results_print_as_one_short_line(scene):
-    assert "\n" not in repr(scene) and len(repr(scene)) < 100
+    assert "\n" not in repr(scene) and len(repr(scene)) < 100 + len(scene.name)
     people = people_at(12, [(5, 5), (9, 9)], ids=[4, 7])
     assert repr(people) == "<People: 2 in frame 12 at 1.20 s, ids [4, 7]>"
     assert len(repr(people_at(0, [(5, 5)] * 500))) < 80

@@ -26,8 +26,8 @@ def test_reads_a_file_from_notepad_with_a_closed_polygon(tmp_path):
     [
         (f"[line.door]\n{LINE}", "line is unknown. The keys here are: size, lines, zones, ignore"),
         ("size = 640", "size must be"),
-        (f"[lines]\n{LINE}", "lines.points must be a table"),
-        (f"[[lines]]\n{LINE}", "lines must be a table"),
+        (f"[lines]\n{LINE}", "headed [lines.NAME]"),
+        (f"[[lines]]\n{LINE}", "headed [lines.NAME]"),
         ("[lines.door]", "lines.door.points is missing"),
         ("[lines.door]\npoint = [[1, 2], [3, 4]]", "lines.door.point is unknown"),
         ("[lines.door]\npoints = 4", "lines.door.points must be a list"),

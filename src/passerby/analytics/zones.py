@@ -36,13 +36,17 @@ class _ShapeTable(Struct):
     points: Any
 
 
+_HEADED = Meta(description="one table for each shape, headed [lines.NAME], [zones.NAME] or [ignore.NAME]")
+_ShapeTables = Annotated[dict[str, Annotated[_ShapeTable, _HEADED]], _HEADED]
+
+
 class _ZonesFile(Struct):
     """The file's tables. `Zones` checks their values, which may also come from Python."""
 
     size: Any = None
-    lines: dict[str, _ShapeTable] = {}
-    zones: dict[str, _ShapeTable] = {}
-    ignore: dict[str, _ShapeTable] = {}
+    lines: _ShapeTables = {}
+    zones: _ShapeTables = {}
+    ignore: _ShapeTables = {}
 
 
 @dataclass(frozen=True)
