@@ -280,7 +280,8 @@ def test_live_times_increase_and_stay_near_arrival(pictures):
     metronome, arrival, last = Metronome(), 0.0, -1.0
     for stamp, wait in pictures:
         arrival += wait
-        assert last < (last := metronome.place(stamp, arrival)) <= arrival < last + 1
+        before, last = last, metronome.place(stamp, arrival)
+        assert before < last <= arrival < last + 1
 
 
 @pytest.mark.parametrize("drift", [0.999, 1.001])

@@ -86,7 +86,7 @@ def webcam_packets(container: InputContainer, stream: av.VideoStream) -> Iterato
     while True:
         try:
             for packet in filter(lambda packet: packet.size, container.demux(stream)):
-                copy, latest = packet_of(packet), monotonic()
+                copy, latest = packet_of(bytes(packet)), monotonic()
                 copy.pts, copy.dts = packet.pts, packet.dts
                 yield copy
             return

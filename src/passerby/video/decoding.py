@@ -68,9 +68,9 @@ def decoder_of(stream: av.VideoStream, threads: bool = False) -> av.VideoCodecCo
     return decoder
 
 
-def packet_of(picture: bytes | av.Packet) -> av.Packet:
+def packet_of(picture: bytes) -> av.Packet:
     """A copy of one whole coded picture, with the padding that decoders read past its end."""
-    packet = av.Packet(len(memoryview(picture)))
-    packet.update(picture)  # type: ignore[arg-type]
+    packet = av.Packet(len(picture))
+    packet.update(picture)
     packet.is_keyframe = True  # Or FFmpeg adds each PNG to the one before.
     return packet
