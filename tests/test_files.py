@@ -1,17 +1,22 @@
 import os
 import stat
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
 import pytest
 
 from passerby import OutputError
-from passerby.files import PartialFile, atomic, check_outputs, check_suffix, unused_paths, write_whole
+from passerby.files import PartialFile, check_outputs, check_suffix, unused_paths, write_whole
 
 
 def test_a_file_is_replaced_only_when_whole(tmp_path):
     path = tmp_path / "counts.json"
     path.write_text("earlier")
     path.chmod(0o600)
-    with atomic(path) as file:
+    with PartialFile(path).closing() as file:
         file.write(b"later")
         file.flush()
         assert path.read_text() == "earlier"
@@ -24,7 +29,7 @@ def test_a_file_is_replaced_only_when_whole(tmp_path):
 def test_a_failure_leaves_the_earlier_file_and_nothing_else(tmp_path):
     path = tmp_path / "counts.json"
     path.write_text("earlier")
-    with pytest.raises(KeyboardInterrupt), atomic(path) as file:
+    with pytest.raises(KeyboardInterrupt), PartialFile(path).closing() as file:
         file.write(b"lat")
         raise KeyboardInterrupt
     assert path.read_text() == "earlier"
@@ -44,7 +49,10 @@ def test_a_link_is_written_through(tmp_path):
     assert (tmp_path / "monday.txt").read_text() == "tracks"
 
 
-def test_two_runs_cannot_write_one_file(tmp_path):
+@pytest.mark.parametrize("system", [sys.platform, "win32"])
+def test_two_runs_cannot_write_one_file(tmp_path, monkeypatch, system):
+    monkeypatch.setattr("passerby.files.sys", SimpleNamespace(platform=system))
+    monkeypatch.setattr(os, "O_TEMPORARY", getattr(os, "O_TEMPORARY", 0), raising=False)
     first = PartialFile(tmp_path / "a.txt")
     first.file.write(b"first")
     first.file.flush()
@@ -52,6 +60,8 @@ def test_two_runs_cannot_write_one_file(tmp_path):
         write_whole(tmp_path / "a.txt", "second")
     first.finish()
     assert (tmp_path / "a.txt").read_text() == "first"
+    write_whole(tmp_path / "a.txt", "third")
+    assert (tmp_path / "a.txt").read_text() == "third"
 
 
 @pytest.mark.parametrize("name", ["door.mp4", "sub/../door.mp4", "soft.mp4", "hard.mp4", "cut.mp4"])
@@ -88,14 +98,27 @@ def test_outputs_that_cannot_be_written_are_found_beforehand(tmp_path, names, co
     assert set(tmp_path.iterdir()) == before
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")
-def test_what_is_read_only_is_respected(tmp_path):
-    (tmp_path / "kept.txt").touch(0o444)
-    (tmp_path / "locked").mkdir(0o555)
-    with pytest.raises(OutputError, match="read-only"):
-        check_outputs([tmp_path / "kept.txt"])
-    with pytest.raises(OutputError, match="Permission denied"):
-        check_outputs([tmp_path / "locked" / "a.txt"])
+@contextmanager
+def as_a_user():
+    """Root may write anywhere, so it becomes "nobody" for a while."""
+    root = os.getuid() == 0
+    if root:
+        os.setresuid(65534, 65534, 0)
+    try:
+        yield
+    finally:
+        if root:
+            os.setresuid(0, 0, 0)
+
+
+def test_what_is_read_only_is_respected():
+    with as_a_user(), TemporaryDirectory() as folder:
+        Path(folder, "kept.txt").touch(0o444)
+        Path(folder, "locked").mkdir(0o555)
+        with pytest.raises(OutputError, match="read-only"):
+            check_outputs([Path(folder, "kept.txt")])
+        with pytest.raises(OutputError, match="Permission denied"):
+            check_outputs([Path(folder, "locked", "a.txt")])
 
 
 def test_suffixes_ignore_case():

@@ -4,11 +4,14 @@ import os
 import shutil
 import sys
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from io import BufferedRandom, FileIO
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import BinaryIO, Protocol
+
+from filelock import lock_descriptor
 
 from passerby.errors import OutputError
 
@@ -71,18 +74,28 @@ def unused_paths(stem: PathName, *endings: str) -> list[Path]:
 def open_exclusively(path: Path, name: PathName) -> BinaryIO:
     """Opens `path` to read and write, unchanged, unless another run is writing it. Errors call it `name`."""
     with writing(name):
-        file = os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o666), "r+b")
-    if sys.platform != "win32":
-        import fcntl
-
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        file = _LockableFile(path)
+    with suppress(OSError):  # some network file systems have no locks
+        if not lock_descriptor((file.stand_in or file).fileno(), blocking=False):
             file.close()
-            raise OutputError(f"Cannot write {name}: another run is writing it.") from None
-        except OSError:
-            pass  # some network file systems have no locks
-    return file
+            raise OutputError(f"Cannot write {name}: another run is writing it.")
+    return BufferedRandom(file)
+
+
+class _LockableFile(FileIO):
+    """Windows's locks keep out readers too. So a stand-in is locked there, which not even a crash leaves."""
+
+    stand_in: FileIO | None = None
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, "r+", opener=lambda name, flags: os.open(name, flags | os.O_CREAT, 0o666))
+        if sys.platform == "win32":
+            self.stand_in = FileIO(os.open(f"{path}.passerby-lock", os.O_RDWR | os.O_CREAT | os.O_TEMPORARY))
+
+    def close(self) -> None:
+        if self.stand_in:
+            self.stand_in.close()
+        super().close()
 
 
 class PartialFile:
@@ -130,19 +143,15 @@ class PartialFile:
             self.abandon()
 
 
-def atomic(path: PathName) -> AbstractContextManager[BinaryIO]:
-    """A binary file that becomes `path` if the block ends well, and vanishes if not."""
-    return PartialFile(path).closing()
-
-
 def write_whole(path: PathName, content: str | bytes) -> None:
     """Writes `path` whole or not at all; text as UTF-8."""
-    with atomic(path) as file:
+    with PartialFile(path).closing() as file:
         file.write(content.encode(errors="replace") if isinstance(content, str) else content)
 
 
 class Closable(Protocol):
-    def close(self, *, complete: bool) -> None: ...
+    def close(self, *, complete: bool) -> None:
+        """Publishes the result if `complete`. If not, leaves any earlier result alone, and does not raise."""
 
 
 def close_all(outputs: Iterable[Closable], *, complete: bool) -> None:
