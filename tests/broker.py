@@ -3,6 +3,7 @@
 import getpass
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import time
@@ -38,6 +39,11 @@ class Broker:
         self._process = subprocess.Popen([MOSQUITTO, "-c", self._config], stderr=subprocess.DEVNULL)
         wait_for(self._listens)
         return self
+
+    def freeze(self):
+        """As after a pulled cable: connections stay open, and nothing is answered."""
+        self._process.send_signal(signal.SIGSTOP)
+        os.waitpid(self._process.pid, os.WUNTRACED)
 
     def kill(self, *_):
         self._process.kill()

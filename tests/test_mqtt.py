@@ -1,6 +1,5 @@
 import json
 import re
-import shutil
 import subprocess
 import sys
 from contextlib import closing
@@ -10,17 +9,20 @@ from broker import Broker, Subscriber, needs_mosquitto, wait_for
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from passerby.analytics import Event, Zones
 from passerby.errors import OutputError
+from passerby.live.camera import Status
 from passerby.live.home_assistant import CameraDevice, topic_level
 from passerby.live.mqtt import Publisher
+from passerby.live.site import MqttTable
 
 pytestmark = needs_mosquitto
 
-TOPICS = {"status_topic": "site/status", "birth_topic": "homeassistant/status"}
-
 
 def publisher(broker, **options):
-    return closing(Publisher("127.0.0.1", broker.port, **TOPICS, **options))
+    return closing(
+        Publisher(MqttTable("127.0.0.1", broker.port, topic="site", discovery_prefix="ha", **options))
+    )
 
 
 @pytest.fixture
@@ -32,11 +34,9 @@ def broker(tmp_path):
 @pytest.fixture
 def guarded_broker(tmp_path):
     """Wants TLS, and the password "sésame" from "door"."""
-    if not shutil.which("openssl"):
-        pytest.skip("openssl is not installed")
     certificate, key, passwords = (tmp_path / name for name in ("ca.pem", "key.pem", "passwords"))
     self_signed = (
-        "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+        "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
     )
     subprocess.run(
         [*self_signed.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
@@ -77,6 +77,18 @@ def test_a_restarted_broker_gets_the_present_values(broker):
             assert (subscriber.all("site/unchanged"), subscriber.all("site/changed")) == (["1"], ["2"])
 
 
+def test_events_of_a_silent_outage_are_not_sent_afterwards(broker):
+    with publisher(broker) as mqtt:
+        broker.freeze()
+        mqtt.announce("site/event", "stale")
+        broker.kill()
+        with Subscriber(broker.start()) as subscriber:
+            subscriber.expect("site/status", "online")
+            mqtt.announce("site/event", "fresh")
+            subscriber.expect("site/event", "fresh")
+            assert subscriber.all("site/event") == ["fresh"]
+
+
 def test_a_broker_that_starts_late_is_waited_for(broker, caplog):
     broker.kill()
     with publisher(broker) as mqtt:
@@ -86,7 +98,10 @@ def test_a_broker_that_starts_late_is_waited_for(broker, caplog):
     assert "cannot be reached" in caplog.text
 
 
-@pytest.mark.parametrize(("topic", "cue"), [("homeassistant/status", "online"), ("site/status", "offline")])
+@pytest.mark.parametrize(
+    ("topic", "cue"),
+    [("homeassistant/status", "online"), ("ha/status", "online"), ("site/status", "offline")],
+)
 def test_home_assistant_starting_or_a_late_will_brings_everything_again(broker, topic, cue):
     with Subscriber(broker) as subscriber, publisher(broker) as mqtt:
         mqtt.retain("site/people", "3")
@@ -97,9 +112,8 @@ def test_home_assistant_starting_or_a_late_will_brings_everything_again(broker, 
 
 
 def test_the_last_will_tells_of_a_crash(broker):
-    script = (
-        f"import passerby.live.mqtt as m; p = m.Publisher('127.0.0.1', {broker.port}, **{TOPICS}); input()"
-    )
+    table = f"m.MqttTable('127.0.0.1', {broker.port}, topic='site')"
+    script = f"import passerby.live.mqtt as m; p = m.Publisher({table}); input()"
     with Subscriber(broker) as subscriber:
         with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE) as process:
             subscriber.expect("site/status", "online")
@@ -126,15 +140,13 @@ def test_password_and_tls(guarded_broker, tmp_path):
 def test_every_discovered_entity_gets_what_it_expects(broker):
     line, zone = "in/out #1 + {{ 6 * 7 }}", "Küche"
     with Subscriber(broker) as subscriber, publisher(broker) as mqtt:
-        device = CameraDevice(mqtt, "Front door", [line], [zone], topic="site", discovery_prefix="ha")
-        device.set_present(2, {zone: 1})
-        device.set_totals({"lines": {line: {"in": 7, "out": 9}}, "zones": {zone: {"visits": 3}}})
-        device.set_available(True)
-        device.announce("lines", line, "cross", direction="in")
-        device.announce("zones", zone, "enter")
-        subscriber.expect(
-            f"site/{topic_level('Front door')}/zones/{topic_level(zone)}/event", '{"event_type": "enter"}'
-        )
+        triangle = [(0, 0), (90, 0), (90, 90)]
+        device = CameraDevice(mqtt, "Front door", Zones({line: triangle}, {zone: triangle}))
+        totals = {"lines": {line: {"in": 7, "out": 9}}, "zones": {zone: {"visits": 3}}}
+        device.show(Status("running", people=2, occupancy={zone: 1}, totals=totals))
+        device.announce(Event("cross", line, 4, 0.0, direction="in"))
+        device.announce(Event("enter", zone, 5, 0.0))
+        wait_for(lambda: subscriber.last(f"site/{topic_level('Front door')}/zones/{topic_level(zone)}/event"))
 
         [message] = [message for message in subscriber.heard if message.topic.startswith("ha/")]
         assert re.fullmatch(r"ha/device/[a-zA-Z0-9_-]+/config", message.topic)
@@ -148,10 +160,10 @@ def test_every_discovered_entity_gets_what_it_expects(broker):
         "People": 2,
         f"{line} in": 7,
         f"{line} out": 9,
-        f"{line} crossing": {"event_type": "cross", "direction": "in"},
+        f"{line} crossing": {"event_type": "cross", "id": 4, "direction": "in"},
         "Küche occupancy": 1,
         "Küche visits": 3,
-        "Küche visitor": {"event_type": "enter"},
+        "Küche visitor": {"event_type": "enter", "id": 5},
     }
 
 

@@ -33,6 +33,11 @@ class MissingExtraError(PasserbyError):
     """An optional part of Passerby is not installed."""
 
 
+def describe(error: Exception) -> str:
+    """Any error as a message, for where one failure must not end the rest of the work."""
+    return str(error) if isinstance(error, PasserbyError) else f"Unexpected {type(error).__name__}: {error}"
+
+
 def require_extra(extra: str, *modules: str) -> None:
     """Raises with the install command unless all `modules` can be imported."""
     if missing := [name for name in modules if find_spec(name) is None]:

@@ -16,7 +16,7 @@ from passerby.analytics import Counter, Summary, Zones
 from passerby.analytics.records import Record
 from passerby.analytics.summary import without_times
 from passerby.errors import InputError
-from passerby.files import PathName, close_all
+from passerby.files import Closable, PathName, close_all
 from passerby.formats.track_files import format_of, read_runs
 from passerby.people import People
 from passerby.scene import Scene, scene_from
@@ -29,23 +29,17 @@ log = logging.getLogger(__name__)
 _LIKELY_FPS = 25.0  # for rows with no times; only decides after how many frames someone hidden is given up
 
 
-class Sink(Protocol):
+class Sink(Closable, Protocol):
     """Takes every frame's people in order, after the counter has, and is then closed once."""
 
     def write(self, people: People) -> None: ...
 
-    def close(self, *, complete: bool) -> None:
-        """Publishes the result if `complete`. If not, leaves any earlier result alone, and does not raise."""
-        ...
-
 
 @runtime_checkable
-class PictureSink(Protocol):
+class PictureSink(Closable, Protocol):
     """A sink that needs the pictures too. For files, these cost a second pass of the decoder."""
 
     def draw(self, people: People, frame: Frame) -> None: ...
-
-    def close(self, *, complete: bool) -> None: ...
 
 
 class Pipeline:
@@ -53,7 +47,7 @@ class Pipeline:
 
     Args:
         zones: What to count, and which areas to ignore.
-        every: As for `Counter`.
+        every: As for `Counter`, and so is `totals`.
         hindsight: As for `track`.
         tracker_options: As for `Tracker`.
 
@@ -67,12 +61,13 @@ class Pipeline:
         zones: Zones | None = None,
         *,
         every: str | float | None = None,
+        totals: Summary | None = None,
         hindsight: float | None = None,
         **tracker_options: Any,
     ) -> None:
         zones = zones or Zones()
         self.tracker = Tracker(scene, ignore=zones.ignored(), **tracker_options)
-        self.counter = Counter(zones, every)
+        self.counter = Counter(zones, every, totals)
         self.frames = 0
         self._hindsight = hindsight
 
@@ -155,10 +150,8 @@ def track(
 
 
 def _closing(video: Video, tracker: Tracker, hindsight: float | None) -> Iterator[People]:
-    try:
+    with video:
         yield from follow(video, tracker, hindsight=hindsight)
-    finally:
-        video.close()
 
 
 def count(

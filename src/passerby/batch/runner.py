@@ -16,8 +16,8 @@ from passerby.analytics import Zones
 from passerby.batch.discovery import SourceFile, find_recordings
 from passerby.batch.executors import run_locally, run_on_cluster
 from passerby.batch.manifest import Manifest
-from passerby.batch.processes import collect_warnings, describe
-from passerby.errors import InputError, OutputError
+from passerby.batch.processes import collect_warnings
+from passerby.errors import InputError, OutputError, describe
 from passerby.files import PathName, writing
 from passerby.formats.jsonl import JsonLinesWriter
 from passerby.pipeline import Pipeline

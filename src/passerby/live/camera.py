@@ -8,19 +8,19 @@ from datetime import date
 from pathlib import Path
 from time import monotonic
 
-from passerby.analytics import Counter, Event
-from passerby.batch.processes import describe, pause_after
-from passerby.errors import OutputError, SceneError
+from passerby.analytics import Event
+from passerby.errors import OutputError, SceneError, describe
+from passerby.live.restarts import count_failure, pause_after
 from passerby.live.site import Camera
 from passerby.live.store import Store, Totals
+from passerby.people import People
+from passerby.pipeline import Pipeline
 from passerby.scene import Scene
-from passerby.tracking import Tracker
 from passerby.video import Video
 
 log = logging.getLogger(__name__)
 
 RATE_SECONDS = 2.0  # the frame rate shown is the mean over this long
-HEALTHY_SECONDS = 600.0  # a failure after this long is no longer one of a series
 
 
 @dataclass(frozen=True)
@@ -60,21 +60,19 @@ def load_scene(path: Path) -> Scene:
 
 
 class CameraThread(threading.Thread):
-    """Every method but `run` is for the worker's main thread, which looks after all its cameras."""
+    """It is one of its own pipeline's sinks. `stop`, `take_events`, `save` and `status` are for others."""
 
     def __init__(self, camera: Camera) -> None:
         super().__init__(name=camera.name, daemon=True)
         self._camera = camera
         self._stopping = threading.Event()
-        self._counter = Counter(camera.zones)
         self._events: deque[Event] = deque()
         self._store: Store | None = None
         self._video: Video | None = None
-        self._failure = self._disk_trouble = ""
-        self._view_changed = False
+        self._failure = self._save_error = ""
         self._frames = self._people = self._dropped_before = 0
         self._history: deque[tuple[float, int]] = deque()
-        self._tidied: date | None = None
+        self._expired_on: date | None = None
 
     def run(self) -> None:
         failures = 0
@@ -84,7 +82,7 @@ class CameraThread(threading.Thread):
                 self._track()
             except Exception as error:
                 self._failure = describe(error)
-            failures = failures + 1 if monotonic() - started < HEALTHY_SECONDS else 1
+            failures = count_failure(failures, started)
             self._stopping.wait(pause_after(failures))
 
     def stop(self) -> None:
@@ -99,20 +97,20 @@ class CameraThread(threading.Thread):
         """Saves the counts. Old files are deleted on time also while the camera is away."""
         if self._store is None:
             return
-        if self._camera.keep_days and self._tidied != (today := date.today()):
-            self._tidied = today
+        if self._camera.keep_days and self._expired_on != (today := date.today()):
+            self._expired_on = today
             self._store.forget(today, self._camera.keep_days)
         try:
             self._store.save()
         except OutputError as error:
-            if str(error) != self._disk_trouble:
+            if str(error) != self._save_error:
                 log.warning("%s: %s", self.name, error)
-            self._disk_trouble = str(error)
+            self._save_error = str(error)
         else:
-            self._disk_trouble = ""
+            self._save_error = ""
 
     def status(self) -> Status:
-        totals = self._store.totals if self._store else None
+        totals = self._store.saved_totals if self._store else None
         video, frames = self._video, self._frames
         dropped = self._dropped_before + (video.dropped if video else 0)
         if video is None or video.state != "running":
@@ -122,8 +120,8 @@ class CameraThread(threading.Thread):
                 state = video.state
             detail = self._failure or (video and video.problem) or ""
             return Status(state, detail, frames=frames, dropped=dropped, totals=totals)
-        detail = "The view has changed: learn the scene again." if self._view_changed else self._disk_trouble
-        occupancy = self._counter.occupancy
+        moved, occupancy = self._pipeline.tracker.view_changed, self._pipeline.counter.occupancy
+        detail = "The view has changed: learn the scene again." if moved else self._save_error
         fps = self._frame_rate(frames)
         return Status("running", detail, fps, video.lag, self._people, frames, dropped, occupancy, totals)
 
@@ -135,28 +133,26 @@ class CameraThread(threading.Thread):
         then, earlier = self._history[0]
         return (frames - earlier) / (now - then) if now > then else 0.0
 
+    def write(self, people: People) -> None:
+        self._people = len(people)
+        self._frames += 1
+        self._events += self._pipeline.counter.events
+
+    def close(self, *, complete: bool) -> None:
+        self._people = 0
+        self._events += self._pipeline.counter.events  # the visits that end with the run
+
     def _track(self) -> None:
         camera = self._camera
         store = self._store = self._store or Store(camera.folder, camera.zones)
-        scene, tracker = load_scene(camera.scene), None
+        scene = load_scene(camera.scene)
+        self._pipeline = Pipeline(scene, camera.zones, totals=store.totals(), interval=camera.interval)
         video = self._video = Video(camera.url, patient=True)
         try:
-            if self._stopping.is_set():  # `stop` came before there was a video to close
-                return
-            for frame in video:
-                if tracker is None:  # only now is the picture's size known
-                    zones = camera.zones.fitted(video.size)
-                    tracker = Tracker(scene, ignore=zones.ignored(), interval=camera.interval)
-                    self._counter = Counter(zones)
-                people = store.write(tracker.step(frame), video)
-                if events := self._counter.update(people):
-                    store.count(events)
-                    self._events += events
-                self._people, self._view_changed = len(people), tracker.view_changed
-                self._frames += 1
+            if not self._stopping.is_set():  # else `stop` came before there was a video to close
+                store.open(video, self._pipeline.counter)
+                self._pipeline.run(video, [self, store], renumber=store.renumber)
         finally:
-            self._video, self._people = None, 0
+            self._video = None
             self._dropped_before += video.dropped
             video.close()
-            store.end_run()
-            self._events += self._counter.finish()

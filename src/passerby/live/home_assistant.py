@@ -3,10 +3,11 @@
 import json
 import re
 import zlib
-from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from typing import Any
 
+from passerby.analytics import Event, Zones
+from passerby.live.camera import Status
 from passerby.live.mqtt import OFFLINE, ONLINE, Publisher
 
 Entity = dict[str, Any]
@@ -22,22 +23,13 @@ def topic_level(name: str) -> str:
 
 
 class CameraDevice:
-    """One camera's topics under `topic`/NAME, announced to Home Assistant as one device."""
+    """One camera's topics under TOPIC/NAME, announced to Home Assistant as one device."""
 
-    def __init__(
-        self,
-        publisher: Publisher,
-        name: str,
-        lines: Iterable[str],
-        zones: Iterable[str],
-        *,
-        topic: str,
-        discovery_prefix: str,
-    ) -> None:
+    def __init__(self, publisher: Publisher, name: str, zones: Zones) -> None:
+        topic, discovery_prefix = publisher.settings.topic, publisher.settings.discovery_prefix
         self._publisher = publisher
         self._root = f"{topic}/{topic_level(name)}"
         device_id = topic_level(topic) + "_" + topic_level(name)
-        entities = _entities(lines, zones)
         release = version("passerby")
         discovery = {
             "device": {"identifiers": [device_id], "name": name, "model": "Passerby", "sw_version": release},
@@ -50,43 +42,47 @@ class CameraDevice:
                     "unique_id": f"{self._root}/{path}",
                     "state_topic": f"{self._root}/{path}",
                 }
-                for path, entity in entities.items()
+                for path, entity in _entities(zones).items()
             },
         }
         publisher.retain(f"{discovery_prefix}/device/{device_id}/config", json.dumps(discovery))
-        self.set_available(False)
+        self._retain("status", OFFLINE)
 
-    def set_available(self, available: bool) -> None:
-        self._publisher.retain(f"{self._root}/status", ONLINE if available else OFFLINE)
-
-    def set_present(self, people: int, occupancy: Mapping[str, int]) -> None:
-        """Publishes how many people are in view, and in each zone."""
-        self._publisher.retain(f"{self._root}/people", str(people))
-        for zone, inside in occupancy.items():
-            self._publisher.retain(f"{self._root}/zones/{topic_level(zone)}/occupancy", str(inside))
-
-    def set_totals(self, totals: Mapping[str, Mapping[str, Mapping[str, int]]]) -> None:
-        """Takes counts shaped as {"lines": {NAME: {"in": 7, "out": 9}}, "zones": {NAME: {"visits": 3}}}."""
-        for group, places in totals.items():
-            for place, counts in places.items():
+    def show(self, status: Status) -> None:
+        """A camera that is not running is unavailable, which is not the same as seeing nobody."""
+        for kind, shapes in (status.totals or {}).items():
+            for name, counts in shapes.items():
                 for key, count in counts.items():
-                    self._publisher.retain(f"{self._root}/{group}/{topic_level(place)}/{key}", str(count))
+                    self._retain(f"{kind}/{topic_level(name)}/{key}", count)
+        if status.state == "running":
+            self._retain("people", status.people)
+            for zone, inside in status.occupancy.items():
+                self._retain(f"zones/{topic_level(zone)}/occupancy", inside)
+        self._retain("status", ONLINE if status.state == "running" else OFFLINE)
 
-    def announce(self, group: str, place: str, event_type: str, **details: object) -> None:
-        """Publishes an event at one of the "lines" or "zones"."""
-        payload = json.dumps({"event_type": event_type, **details})
-        self._publisher.announce(f"{self._root}/{group}/{topic_level(place)}/event", payload)
+    def announce(self, event: Event) -> None:
+        clock = event.clock and event.clock.isoformat(timespec="milliseconds")
+        details = {"id": event.id, "clock": clock, "direction": event.direction, "dwell": event.dwell}
+        payload = {"event_type": event.kind} | {key: v for key, v in details.items() if v is not None}
+        kind = "lines" if event.kind == "cross" else "zones"
+        self._publisher.announce(f"{self._root}/{kind}/{topic_level(event.name)}/event", json.dumps(payload))
+
+    def close(self) -> None:
+        self._retain("status", OFFLINE)
+
+    def _retain(self, path: str, value: object) -> None:
+        self._publisher.retain(f"{self._root}/{path}", str(value))
 
 
-def _entities(lines: Iterable[str], zones: Iterable[str]) -> dict[str, Entity]:
+def _entities(zones: Zones) -> dict[str, Entity]:
     """A camera's entities, by the end of their topic."""
     entities = {"people": _sensor("People", "measurement")}
-    for line in lines:
+    for line in zones.lines:
         path = f"lines/{topic_level(line)}"
         entities[f"{path}/in"] = _sensor(f"{line} in", "total_increasing")
         entities[f"{path}/out"] = _sensor(f"{line} out", "total_increasing")
         entities[f"{path}/event"] = _event(f"{line} crossing", "cross")
-    for zone in zones:
+    for zone in zones.zones:
         path = f"zones/{topic_level(zone)}"
         entities[f"{path}/occupancy"] = _sensor(f"{zone} occupancy", "measurement")
         entities[f"{path}/visits"] = _sensor(f"{zone} visits", "total_increasing")

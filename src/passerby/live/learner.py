@@ -4,16 +4,18 @@ import os
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
 from time import monotonic
+from typing import NamedTuple
 
 from msgspec.structs import asdict
 
-from passerby.batch.processes import Child, collect_warnings, describe, exit_with, pause_after
+from passerby.batch.processes import collect_warnings, exit_with
+from passerby.errors import describe
 from passerby.learning import learn
 from passerby.live.camera import Status
+from passerby.live.restarts import Child, pause_after
 from passerby.live.site import Camera, LearningTable
 
 # Long, as the process gets only what the cameras leave, and first downloads the generic detector.
@@ -22,8 +24,7 @@ PAUSE_FACTOR = 10  # trying again costs minutes of a core, where reconnecting co
 _PROGRESS_SECONDS = 0.5
 
 
-@dataclass
-class _Pupil:
+class _Queued(NamedTuple):
     camera: Camera
     failures: int = 0
     due: float = 0.0
@@ -33,48 +34,45 @@ class Learner:
     """A camera that cannot be learned, because it is off or nobody passed, goes to the back of the queue."""
 
     def __init__(self, cameras: Iterable[Camera], settings: LearningTable) -> None:
-        self._queue = [_Pupil(camera) for camera in cameras]
+        self._queue = [_Queued(camera) for camera in cameras]
         self._settings = settings
-        self._lesson: tuple[_Pupil, Child] | None = None
+        self._running: tuple[_Queued, Child] | None = None
 
-    def advance(self) -> list[tuple[Camera, Status]]:
+    def poll(self) -> list[tuple[Camera, Status]]:
         """What has happened since the last call. A camera that is "starting" has its scene."""
-        if self._lesson is None:
-            return self._begin()
-        pupil, child = self._lesson
-        news = list(child.messages())
-        if child.ending and (not news or news[-1].state == "learning"):
-            news.append(Status("failed", f"The learning process {child.ending}."))
-        if news and news[-1].state != "learning":
+        if self._running is None:
+            return self._start_next()
+        (camera, failures, _), child = self._running
+        statuses = list(child.messages())
+        if child.ending and (not statuses or statuses[-1].state == "learning"):
+            statuses.append(Status("failed", f"The learning process {child.ending}."))
+        if statuses and statuses[-1].state != "learning":
             self.close()
-            if news[-1].state == "failed":
-                pupil.failures += 1
-                pupil.due = monotonic() + PAUSE_FACTOR * pause_after(pupil.failures)
-                self._queue.append(pupil)
-        return [(pupil.camera, status) for status in news]
+            if statuses[-1].state == "failed":
+                due = monotonic() + PAUSE_FACTOR * pause_after(failures + 1)
+                self._queue.append(_Queued(camera, failures + 1, due))
+        return [(camera, status) for status in statuses]
 
     def close(self) -> None:
-        if self._lesson:
-            self._lesson[1].kill()
-        self._lesson = None
+        if self._running:
+            self._running[1].kill()
+        self._running = None
 
-    def _begin(self) -> list[tuple[Camera, Status]]:
-        for pupil in self._queue:
-            if pupil.camera.scene.exists():  # the user has supplied it, or another camera shares it
-                self._queue.remove(pupil)
-                return [(pupil.camera, Status("starting"))]
-            if pupil.due <= monotonic():
-                self._queue.remove(pupil)
-                self._lesson = (
-                    pupil,
-                    Child(_learn, pupil.camera, self._settings, silent_seconds=SILENT_SECONDS),
-                )
-                return [(pupil.camera, Status("learning"))]
+    def _start_next(self) -> list[tuple[Camera, Status]]:
+        for queued in self._queue:
+            camera = queued.camera
+            if camera.scene.exists():  # the user has supplied it, or another camera shares it
+                self._queue.remove(queued)
+                return [(camera, Status("starting"))]
+            if queued.due <= monotonic():
+                self._queue.remove(queued)
+                self._running = queued, Child(_learn, camera, self._settings, silent_seconds=SILENT_SECONDS)
+                return [(camera, Status("learning"))]
         return []
 
 
 def _learn(parent: Connection, camera: Camera, settings: LearningTable) -> None:
-    _step_back()
+    _lower_priority()
     exit_with(parent)
     due = 0.0
 
@@ -95,7 +93,7 @@ def _learn(parent: Connection, camera: Camera, settings: LearningTable) -> None:
             parent.send(Status("starting", f"Saved its scene as {camera.scene}. {advice}".rstrip()))
 
 
-def _step_back() -> None:
+def _lower_priority() -> None:
     """Makes this process the last to get a core, and the first to go if memory runs out."""
     if sys.platform != "win32":
         os.nice(19)

@@ -6,7 +6,7 @@ import threading
 from typing import TYPE_CHECKING, Any
 
 from passerby.errors import OutputError, require_extra
-from passerby.files import PathName
+from passerby.live.site import MqttTable
 
 if TYPE_CHECKING:
     from paho.mqtt.client import Client, MQTTMessage
@@ -27,31 +27,19 @@ class Publisher:
     A broker that is away, now or later, is tried for ever. One that refuses the password at the start, or
     whose certificate is not trusted, raises `OutputError`.
 
-    Args:
+    Attributes:
         status_topic: Reads "online" while connected; "offline" after `close` or, by last will, a crash.
-        birth_topic: Where a subscriber says "online" to be sent all values again.
-        ca_file: The certificate authority to trust for `tls`, in place of the system's.
     """
 
-    def __init__(
-        self,
-        host: str,
-        port: int,
-        *,
-        status_topic: str,
-        birth_topic: str,
-        username: str | None = None,
-        password: str | None = None,
-        tls: bool = False,
-        ca_file: PathName | None = None,
-    ) -> None:
+    def __init__(self, settings: MqttTable) -> None:
         require_extra("mqtt", "paho")
         from paho.mqtt.client import Client
         from paho.mqtt.enums import CallbackAPIVersion
 
-        self._name = f"MQTT broker {host}:{port}"
-        self.status_topic = status_topic
-        self._birth_topic = birth_topic
+        self.settings, self.status_topic = settings, f"{settings.topic}/status"
+        self._name = f"MQTT broker {settings.host}:{settings.port}"
+        # Where "online" asks for all values again. Home Assistant sets this apart from its discovery prefix.
+        self._birth_topics = {"homeassistant/status", f"{settings.discovery_prefix}/status"}
         self._values: dict[str, str] = {}
         self._lock = threading.RLock()
         self._started = self._closed = False
@@ -60,18 +48,20 @@ class Publisher:
         self._refusal: str | None = None
 
         self._client = Client(CallbackAPIVersion.VERSION2)
+        self._client.on_pre_connect = self._on_pre_connect
         self._client.on_connect = self._on_connect
         self._client.on_disconnect = self._on_disconnect
         self._client.on_message = self._on_message
-        self._client.username_pw_set(username, password)
-        self._client.will_set(status_topic, OFFLINE, qos=1, retain=True)
+        self._client.username_pw_set(settings.username, settings.password)
+        self._client.will_set(self.status_topic, OFFLINE, qos=1, retain=True)
         self._client.reconnect_delay_set(1, MAX_RETRY_SECONDS)
-        if tls:
+        if settings.tls:
+            ca_file = settings.ca_file
             try:
                 self._client.tls_set_context(ssl.create_default_context(cafile=ca_file))
             except OSError as error:
                 raise OutputError(f"Cannot read the certificates in {ca_file}: {error.strerror}") from None
-        self._connect(host, port)
+        self._connect(settings.host, settings.port)
         self._started = True
 
     @property
@@ -134,16 +124,17 @@ class Publisher:
             log.warning("%s %s; trying again", self._name, problem)
         self._problem = problem
 
-    def _on_connect(
-        self, client: "Client", _data: Any, _flags: Any, reason: "ReasonCode", _more: Any
-    ) -> None:
+    def _on_pre_connect(self, client: "Client", _data: Any) -> None:
+        client.drop_out_messages()  # else paho resends the events of a silent outage, however long after
+
+    def _on_connect(self, client: "Client", _data: Any, _flags: Any, reason: "ReasonCode", _: Any) -> None:
         self._refusal = f"refuses the connection ({reason})" if reason.is_failure else None
         if self._refusal is None:
             if self._problem:
                 log.info("%s is connected", self._name)
             self._problem = None
             self._send_all()
-            client.subscribe([(self._birth_topic, 0), (self.status_topic, 0)])
+            client.subscribe([(topic, 0) for topic in (*self._birth_topics, self.status_topic)])
         self._answered.set()
 
     def _on_disconnect(self, *_: Any) -> None:
@@ -152,6 +143,6 @@ class Publisher:
 
     def _on_message(self, _client: "Client", _data: Any, message: "MQTTMessage") -> None:
         # The will of a connection that broke can be announced after its successor has said "online".
-        cue = ONLINE if message.topic == self._birth_topic else OFFLINE
+        cue = ONLINE if message.topic in self._birth_topics else OFFLINE
         if message.payload == cue.encode():
             self._send_all()

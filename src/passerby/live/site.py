@@ -54,10 +54,10 @@ _Topic = Annotated[
 
 
 class MqttTable(Struct, frozen=True):
-    """`Site.load` fills in `port` and `tls`."""
+    """`Site.load` fills in `port` and `tls`, which depend on each other."""
 
     host: _Host
-    port: _Port | None = None
+    port: _Port = 0
     username: str | None = None
     password: str | None = None
     tls: bool | None = None

@@ -6,14 +6,15 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from multiprocessing.connection import wait
-from time import monotonic
+from time import monotonic, sleep
 
-from passerby.batch.processes import Child, pause_after
 from passerby.errors import require_extra
 from passerby.files import check_outputs, open_exclusively, writing
-from passerby.live.bridge import MqttBridge
-from passerby.live.camera import HEALTHY_SECONDS, Status, load_scene
+from passerby.live.camera import Status, load_scene
+from passerby.live.home_assistant import CameraDevice
 from passerby.live.learner import Learner
+from passerby.live.mqtt import Publisher
+from passerby.live.restarts import Child, count_failure, pause_after
 from passerby.live.site import Camera, Site
 from passerby.live.store import STATE_FILE, Store
 from passerby.live.worker import HEARTBEAT_SECONDS, STOP_SECONDS, Heartbeat, serve
@@ -38,10 +39,15 @@ def watch(
         stack.enter_context(open_exclusively(site.out_dir / LOCK_FILE, site.out_dir))
         for camera in site.cameras:
             _check(camera)
-        bridge = stack.enter_context(closing(MqttBridge(site.mqtt, site.cameras))) if site.mqtt else None
-        with closing(_Supervisor(site, bridge)) as supervisor:
+        devices = {}
+        if site.mqtt:
+            publisher = stack.enter_context(closing(Publisher(site.mqtt)))
+            for camera in site.cameras:
+                devices[camera.name] = CameraDevice(publisher, camera.name, camera.zones)
+                stack.callback(devices[camera.name].close)
+        with closing(_Supervisor(site, devices)) as supervisor:
             while not stop.is_set():
-                supervisor.tend()
+                supervisor.poll()
                 show(supervisor.statuses)
         show(supervisor.statuses)
 
@@ -67,8 +73,8 @@ class _Worker:
 
 
 class _Supervisor:
-    def __init__(self, site: Site, bridge: MqttBridge | None) -> None:
-        self._site, self._bridge = site, bridge
+    def __init__(self, site: Site, devices: Mapping[str, CameraDevice]) -> None:
+        self._site, self._devices = site, devices
         self._workers: list[_Worker] = []
         self.statuses: dict[str, Status] = {}
         unlearned = []
@@ -81,22 +87,22 @@ class _Supervisor:
                 unlearned.append(camera)
         self._learner = Learner(unlearned, site.learning)
 
-    def tend(self) -> None:
+    def poll(self) -> None:
         """Waits a moment for news, and acts on it."""
-        self._listen()
+        self._receive()
         for worker in list(self._workers):
             if worker.child is None and worker.due <= monotonic():
                 seconds = self._site.hang_seconds
                 worker.child = Child(serve, worker.cameras, seconds, silent_seconds=seconds)
             elif worker.child and worker.child.ending:
                 self._replace(worker, worker.child.ending)
-        for camera, status in self._learner.advance():
+        for camera, status in self._learner.poll():
             self._update(camera.name, status)
             if status.state == "starting":
                 self._place(camera)
 
     def close(self) -> None:
-        """Gives the workers time to save their counts and say their last."""
+        """Gives the workers time to save their counts and send a last heartbeat."""
         self._learner.close()
         children = [worker.child for worker in self._workers if worker.child]
         try:
@@ -104,24 +110,27 @@ class _Supervisor:
                 child.send(None)
             deadline = monotonic() + 3 * STOP_SECONDS
             while monotonic() < deadline and not all(child.ending for child in children):
-                self._listen()
+                self._receive()
         finally:
             for child in children:
                 child.kill()
 
-    def _listen(self) -> None:
+    def _receive(self) -> None:
         children = [worker.child for worker in self._workers if worker.child and not worker.child.ending]
-        wait([child.connection for child in children], HEARTBEAT_SECONDS)
+        if children:
+            wait([child.connection for child in children], HEARTBEAT_SECONDS)
+        else:
+            sleep(HEARTBEAT_SECONDS)  # on Windows, waiting for nothing returns at once
         for child in children:
             for heartbeat in child.messages():
-                self._hear(heartbeat)
+                self._handle(heartbeat)
 
-    def _hear(self, heartbeat: Heartbeat) -> None:
+    def _handle(self, heartbeat: Heartbeat) -> None:
         for warning in heartbeat.warnings:
             log.warning("%s", self._site.hide_secrets(warning))
-        if self._bridge:
+        if self._devices:
             for name, event in heartbeat.events:
-                self._bridge.event(name, event)
+                self._devices[name].announce(event)
         for name, status in heartbeat.statuses.items():
             self._update(name, status)
 
@@ -132,8 +141,8 @@ class _Supervisor:
         if status.state != earlier.state:
             level = logging.WARNING if status.state in ("failed", "hung") else logging.INFO
             log.log(level, "%s", f"{name}: {status.state}. {status.detail}".rstrip())
-        if self._bridge:
-            self._bridge.status(name, status)
+        if self._devices:
+            self._devices[name].show(status)
 
     def _place(self, camera: Camera) -> None:
         if len(self._workers) < self._site.workers:
@@ -149,7 +158,7 @@ class _Supervisor:
 
         A hang names its camera. A crash does not, so a worker that crashes again is halved each time.
         """
-        failures = worker.failures + 1 if monotonic() - worker.due < HEALTHY_SECONDS else 1
+        failures = count_failure(worker.failures, worker.due)
         hung = [camera for camera in worker.cameras if self.statuses[camera.name].state == "hung"]
         rest = [camera for camera in worker.cameras if camera not in hung]
         for camera in worker.cameras:

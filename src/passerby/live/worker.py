@@ -41,7 +41,7 @@ def serve(parent: Connection, cameras: Sequence[Camera], hang_seconds: float) ->
             for thread in threads.values():
                 thread.save()
             statuses = {name: watchdog.check(name, thread.status()) for name, thread in threads.items()}
-            warnings = [_text(records.popleft(), threads) for _ in range(len(records))]
+            warnings = [_text(records.pop(0), threads) for _ in range(len(records))]
             parent.send(Heartbeat(statuses, events, warnings))
 
         try:
@@ -77,7 +77,7 @@ class _Watchdog:
     """Counts heartbeats, not seconds, so that a suspended machine does not wake to find everything hung."""
 
     def __init__(self, hang_seconds: float) -> None:
-        self._most = hang_seconds / HEARTBEAT_SECONDS
+        self._max_heartbeats = hang_seconds / HEARTBEAT_SECONDS
         self._unchanged: dict[str, tuple[tuple[str, int], int]] = {}
         self.hung: set[str] = set()
 
@@ -86,6 +86,6 @@ class _Watchdog:
         earlier, heartbeats = self._unchanged.get(name, (None, 0))
         heartbeats = heartbeats + 1 if progress == earlier else 0
         self._unchanged[name] = progress, heartbeats
-        if status.state in ("starting", "running") and heartbeats > self._most:
+        if status.state in ("starting", "running") and heartbeats > self._max_heartbeats:
             self.hung.add(name)
         return replace(status, state="hung") if name in self.hung else status

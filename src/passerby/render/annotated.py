@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from passerby.analytics import Counter, Summary
-from passerby.files import close_all
+from passerby.files import Closable, close_all
 from passerby.geometry.boxes import Array
 from passerby.people import People
 from passerby.render.blur import REACH_SECONDS, IgnoredArea, hide_people
@@ -13,7 +13,7 @@ from passerby.render.overlay import Overlay
 from passerby.video import Frame
 
 
-class Screen(Protocol):
+class Screen(Closable, Protocol):
     """Somewhere for annotated pictures to go."""
 
     def wants(self, time: float) -> bool:
@@ -21,8 +21,6 @@ class Screen(Protocol):
         ...
 
     def show(self, picture: Array, time: float) -> None: ...
-
-    def close(self, *, complete: bool) -> None: ...
 
 
 class Annotated:
