@@ -1,7 +1,6 @@
 import http.client
 from contextlib import closing
 from datetime import UTC, datetime
-from time import monotonic
 from types import SimpleNamespace
 from urllib.parse import urljoin, urlsplit
 
@@ -160,9 +159,12 @@ def test_the_preview_is_blurred_and_drawn_only_for_a_viewer(preview):
     assert detail(picture, 99, 99) < 10 < detail(picture, 250, 99)
 
 
-def test_a_file_is_previewed_no_faster_than_it_was_filmed():
-    preview, started = Preview(paced=True), monotonic()
-    for time in (0, 0.1, 0.2):
+def test_a_file_is_previewed_at_its_own_speed_but_without_its_gaps(monkeypatch):
+    pauses = []
+    monkeypatch.setattr("passerby.render.preview.sleep", pauses.append)
+    monkeypatch.setattr("passerby.render.preview.monotonic", lambda: 100 + sum(pauses))
+    preview = Preview(paced=True)
+    for time in (0, 0.1, 0.3, 3600):
         preview.wants(time)
-    assert monotonic() - started >= 0.2
     preview.close(complete=True)
+    assert pauses == pytest.approx([0, 0.1, 0.2, 1])

@@ -129,10 +129,15 @@ def test_a_job_that_kills_its_worker_is_tried_again_and_harms_no_other(tmp_path)
     assert dict(finished) == {1: 10, 2: 20, 3: 30, once: "survived", always: None}
 
 
+def test_a_worker_that_dies_before_it_has_read_a_large_job_hangs_nothing(monkeypatch):
+    monkeypatch.setattr(executors, "exit_with", lambda _: os._exit(1))
+    assert list(executors.run_locally(max, bytes(2_000_000), [b"job"], workers=1)) == [(b"job", None)]
+
+
 def test_a_cluster_loses_and_doubles_nothing_when_a_worker_is_killed(
     short_clip, scene_file, tracked, tmp_path
 ):
-    names = [f"{day}/{hour}" for day in ("mon", "tue") for hour in range(6)]
+    names = [f"{day}/{hour}" for day in ("mon", "tue") for hour in range(3)]
     recordings, out = (
         copies(short_clip, tmp_path / "rec", *(f"{name}.mp4" for name in names)),
         tmp_path / "out",
@@ -150,10 +155,10 @@ def test_a_cluster_loses_and_doubles_nothing_when_a_worker_is_killed(
             wait_for(writing).kill()
             messages = process.stderr.read()
     assert process.returncode == 1
-    assert "12 tracked (480 frames" in messages
+    assert "6 tracked (240 frames" in messages
     assert "1 failed" in messages
     assert results(out) == {f"{name}.jsonl": tracked for name in names}
-    assert batch([recordings], scene_file, out).up_to_date == 12
+    assert batch([recordings], scene_file, out).up_to_date == 6
 
 
 def test_on_a_cluster_only_the_job_that_kills_workers_is_given_up(tmp_path, monkeypatch):

@@ -1,9 +1,12 @@
 """Reading cameras.toml."""
 
+import inspect
 from urllib.parse import unquote, urlsplit
 
 import pytest
+from msgspec.structs import asdict
 
+import passerby
 from passerby.errors import InputError
 from passerby.live.site import Site
 
@@ -24,6 +27,11 @@ def test_a_url_is_enough_and_nothing_is_deleted_by_default(load, tmp_path):
     [door] = site.cameras
     assert (door.name, door.url, door.keep_days, site.mqtt) == ("door", "rtsp://127.0.0.1/door", None, None)
     assert (door.folder, door.scene) == (tmp_path / "results/door", tmp_path / "results/door/door.scene")
+
+
+def test_learning_takes_the_arguments_of_learn(load):
+    learning = asdict(load(DOOR + '[learning]\ndevice = "cuda:1"').learning)
+    assert inspect.signature(passerby.learn).bind("door.mp4", **learning).arguments["device"] == "cuda:1"
 
 
 def test_paths_are_from_the_file_also_as_notepad_saves_it(load, tmp_path):

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import resource
 import shutil
 import signal
@@ -11,12 +12,12 @@ import sys
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
-from time import monotonic, sleep
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import streams
+from broker import wait_for
 from walkers import decode
 
 import passerby
@@ -39,15 +40,19 @@ def run(*arguments, **options):
 @contextmanager
 def running(*arguments, until, lines=20):
     """The command, once it has written so many lines of the file `until`."""
-    with subprocess.Popen([PASSERBY, *arguments], stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        [PASSERBY, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
         try:
-            deadline = monotonic() + 120
-            while not (Path(until).exists() and Path(until).read_bytes().count(b"\n") >= lines):
-                assert process.poll() is None and monotonic() < deadline
-                sleep(0.02)
+            wait_for(lambda: process.poll() is not None or lines_in(until) >= lines, 120)
+            assert process.poll() is None, process.stderr.read()
             yield process
         finally:
             process.kill()
+
+
+def lines_in(path):
+    return Path(path).read_bytes().count(b"\n") if Path(path).exists() else 0
 
 
 def frames_in(path):
@@ -139,6 +144,8 @@ def test_a_terminal_gets_a_bar(short_clip, scene_file):
         ("track door.mp4 --zones earlier.txt", "earlier.txt"),
         ("track door.mp4 --start teatime", "teatime"),
         ("track door.mp4 --hindsight nan", "--hindsight"),
+        ("track door.mp4 --effort 100", "from 0.05 to 20"),
+        ("learn door.mp4 --out a.scene --device GPU0", "--device"),
         ("track missing.mp4 --out earlier.txt", "missing.mp4"),
         ("track door.mp4 --scene door.mp4 --out earlier.txt", "not a scene file"),
         ("learn door.mp4 --out door.mp4", "must end in .scene"),
@@ -226,6 +233,25 @@ def test_a_second_live_run_adds_to_the_first(camera, scene_file):
     assert Path("a.mp4").read_bytes() == video and "a-2.mp4.partial" in files()
     everything = b"".join(name.encode() + Path(name).read_bytes() for name in files()) + said.encode()
     assert streams.PASSWORD[:5].encode() not in everything
+
+
+def test_the_last_message_is_about_this_run_alone(camera, scene_file):
+    earlier = {"frame": 8999, "time": 7200.0, "clock": "2020-01-01T12:00:00+00:00", "people": [{"id": 700}]}
+    Path("a.jsonl").write_text(json.dumps(earlier) + "\n")
+    Path("zones.toml").write_text("lines.middle.points = [[384, 0], [384, 576]]")
+    command = "track", camera.url, "--scene", scene_file, "--zones=zones.toml", "--out=a.jsonl"
+    with running(*command, until="a.jsonl", lines=30) as process:
+        process.terminate()
+        counts, said = process.communicate(timeout=60)
+    added = frames_in("a.jsonl")[1:]
+    frames, minutes, seconds, tracks = map(
+        int, re.search(r"Done: (\d+) frames \(0:(\d+):(\d+)\) with (\d+) tracks", said).groups()
+    )
+    assert (frames, tracks) == (len(added), len(ids_in(added)))
+    seen = added[-1]["time"] - added[0]["time"] - sum(frame.get("gap", 0) for frame in added[1:])
+    assert 60 * minutes + seconds == pytest.approx(seen, abs=0.6)
+    assert "middle" in counts
+    assert not re.search(r"\d\d:\d\d:\d\d is missing", counts)  # the years between the runs
 
 
 def test_a_browser_shows_the_preview_and_plays_the_video(long_job, browser):

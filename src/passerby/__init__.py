@@ -4,25 +4,25 @@ import logging
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from passerby.errors import (
-    InputError,
-    LearningError,
-    MissingExtraError,
-    OutputError,
-    PasserbyError,
-    SceneError,
-    SourceError,
-)
+from passerby.errors import InputError as InputError
+from passerby.errors import LearningError as LearningError
+from passerby.errors import MissingExtraError as MissingExtraError
+from passerby.errors import OutputError as OutputError
+from passerby.errors import PasserbyError as PasserbyError
+from passerby.errors import SceneError as SceneError
+from passerby.errors import SourceError as SourceError
 
 if TYPE_CHECKING:
-    from passerby.analytics import Counter, Zones
-    from passerby.formats.dataframes import to_pandas
-    from passerby.formats.track_files import read_tracks
-    from passerby.learning import learn
-    from passerby.people import People
-    from passerby.pipeline import count, track
-    from passerby.scene import Scene
-    from passerby.tracking import Tracker
+    from passerby.analytics import Counter as Counter
+    from passerby.analytics import Zones as Zones
+    from passerby.formats.dataframes import to_pandas as to_pandas
+    from passerby.formats.track_files import read_tracks as read_tracks
+    from passerby.learning import learn as learn
+    from passerby.people import People as People
+    from passerby.pipeline import count as count
+    from passerby.pipeline import track as track
+    from passerby.scene import Scene as Scene
+    from passerby.tracking import Tracker as Tracker
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())  # the library never prints
 
@@ -39,26 +39,7 @@ _HOMES = {
     "to_pandas": "formats.dataframes",
     "track": "pipeline",
 }
-
-__all__ = [
-    "Counter",
-    "InputError",
-    "LearningError",
-    "MissingExtraError",
-    "OutputError",
-    "PasserbyError",
-    "People",
-    "Scene",
-    "SceneError",
-    "SourceError",
-    "Tracker",
-    "Zones",
-    "count",
-    "learn",
-    "read_tracks",
-    "to_pandas",
-    "track",
-]
+__all__ = [*_HOMES, *(name for name in dir() if name.endswith("Error"))]
 
 
 def __dir__() -> list[str]:

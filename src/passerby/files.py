@@ -26,12 +26,12 @@ def partial_path(path: PathName) -> Path:
 
 
 @contextmanager
-def writing(path: PathName) -> Iterator[None]:
-    """Turns the system's errors into an `OutputError` that names `path`."""
+def writing(path: PathName, errors: type[Exception] = OSError) -> Iterator[None]:
+    """Turns `errors`, by default the system's, into an `OutputError` that names `path`."""
     try:
         yield
-    except OSError as error:
-        raise OutputError(f"Cannot write {path}: {error.strerror or error}.") from error
+    except errors as error:
+        raise OutputError(f"Cannot write {path}: {getattr(error, 'strerror', None) or error}.") from error
 
 
 def check_suffix(path: PathName, suffixes: Collection[str]) -> str:
@@ -179,9 +179,8 @@ def _check_writable(path: PathName, target: Path) -> None:
     if not target.parent.is_dir():
         raise OutputError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
     if target.exists() and not target.is_file():
-        raise OutputError(
-            f"Cannot write {path}: it is a {'folder' if target.is_dir() else 'device or pipe'}."
-        )
+        kind = "folder" if target.is_dir() else "device or pipe"
+        raise OutputError(f"Cannot write {path}: it is a {kind}.")
     if target.exists() and not os.access(target, os.W_OK):
         raise OutputError(f"Cannot write {path}: it is read-only.")
     if partial.is_symlink() or (partial.exists() and not partial.is_file()):

@@ -109,9 +109,7 @@ class Pipeline:
             self.counter.finish()
             close_all(sinks, complete=complete)
 
-    def _results(
-        self, video: Video, *, with_frames: bool
-    ) -> Generator[tuple[People, Frame | None], None, None]:
+    def _results(self, video: Video, with_frames: bool) -> Generator[tuple[People, Frame | None]]:
         if not with_frames:
             for people in follow(video, self.tracker, hindsight=self._hindsight):
                 yield people, None
@@ -173,7 +171,7 @@ def count(
         scene: Which way is up, to find the feet in MOTChallenge's boxes.
         progress: Called with a stage's name, the files done and their total.
     """
-    counter = Counter(zones if isinstance(zones, Zones) else Zones.load(zones) if zones else Zones(), every)
+    counter = Counter(zones_from(zones), every)
     if not isinstance(tracks, str | PathLike):
         replay([tracks], counter)
         return counter.summary()
@@ -185,6 +183,10 @@ def count(
     if timeless and counter.zones.zones:
         log.warning("%s has no times. For dwell times, give the video's frame rate with --fps.", path)
     return without_times(counter.summary()) if timeless else counter.summary()
+
+
+def zones_from(zones: Zones | PathName | None) -> Zones:
+    return zones if isinstance(zones, Zones) else Zones.load(zones) if zones else Zones()
 
 
 def replay(

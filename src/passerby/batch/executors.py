@@ -1,19 +1,20 @@
 """Where a batch runs: on this machine's cores, or on a Dask cluster.
 
-Both call `task(shared, job)` for every job, send `shared` to each worker once, and yield (job, result) as
-they finish. The result is None for a job that kills its worker every time, as a fault in a decoder would.
+Both call `task(shared, job)` for every job, and yield (job, result) as they finish. The result is None
+for a job that kills its worker every time, as a fault in a decoder would.
 """
 
 import logging
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
 from functools import partial
 from itertools import islice
-from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, Any, TypeVar
+
+from loky import ProcessPoolExecutor
 
 from passerby.batch.processes import CONTEXT, exit_with, spawning
 from passerby.errors import InputError, require_extra
@@ -31,15 +32,14 @@ CONNECT_SECONDS = 10
 # Keeps the scheduler's memory flat however many files there are, and a thousand workers busy.
 MAX_SUBMITTED = 4000
 
-_task: Callable[[Any], Any]  # in a local worker: the task, with what all jobs share
-
 
 def run_locally(
     task: Callable[[Shared, Job], Result], shared: Shared, jobs: Sequence[Job], workers: int
-) -> Generator[tuple[Job, Result | None], None, None]:
+) -> Generator[tuple[Job, Result | None]]:
     """Each worker is a pool of its own, since one dead process fails every job in its pool."""
     lifeline, our_end = CONTEXT.Pipe(duplex=False)
-    new_pool = partial(ProcessPoolExecutor, 1, CONTEXT, _set_up, (lifeline, task, shared))
+    # loky's, as that of Python 3.11 can hang if a worker dies while it is being sent something large.
+    new_pool = partial(ProcessPoolExecutor, 1, initializer=exit_with, initargs=(lifeline,))
     waiting = deque((job, False) for job in jobs)
     idle = [new_pool() for _ in range(min(workers, len(jobs)))]
     running: dict[Future[Result], tuple[ProcessPoolExecutor, Job, bool]] = {}
@@ -49,7 +49,7 @@ def run_locally(
                 pool, (job, is_retry) = idle.pop(), waiting.popleft()
                 try:
                     with spawning():
-                        running[pool.submit(_call, job)] = pool, job, is_retry
+                        running[pool.submit(task, shared, job)] = pool, job, is_retry
                 except (BrokenProcessPool, BrokenPipeError):
                     (lost := Future[Result]()).set_exception(BrokenProcessPool())
                     running[lost] = pool, job, is_retry
@@ -72,23 +72,19 @@ def run_locally(
         lifeline.close()
 
 
-def _set_up(lifeline: Connection, task: Callable[[Any, Any], Any], shared: object) -> None:
-    global _task
-    exit_with(lifeline)
-    _task = partial(task, shared)
-
-
-def _call(job: object) -> Any:
-    return _task(job)
-
-
 def run_on_cluster(
-    task: Callable[[Shared, Job], Result], shared: Shared, jobs: Sequence[Job], address: str, most: int | None
-) -> Generator[tuple[Job, Result | None], None, None]:
-    """Runs up to `most` jobs at a time. Dask moves a dead worker's jobs to the others."""
+    task: Callable[[Shared, Job], Result],
+    shared: Shared,
+    jobs: Sequence[Job],
+    address: str,
+    limit: int | None,
+) -> Generator[tuple[Job, Result | None]]:
+    """Runs up to `limit` jobs at a time. Dask moves a dead worker's jobs to the others."""
     require_extra("cluster", "distributed")
     import distributed
 
+    # It logs a lost scheduler as a page of tracebacks, ahead of our one line.
+    logging.getLogger("distributed.client").disabled = True
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS)
     except (OSError, ValueError, TypeError) as error:
@@ -96,11 +92,11 @@ def run_on_cluster(
     with closing(client):
         if not client.nthreads():
             log.warning("The scheduler at %s has no workers yet. Waiting for one.", address)
-        # Scattered data would be lost with the workers that hold it. A task's result can be made again.
-        held = client.submit(_same, shared, pure=False)
+        # Sent once. Scattered data would be lost with its workers, but a task's result can be made again.
+        held = client.submit(lambda same: same, shared, pure=False)
         submit = partial(client.submit, task, held, pure=False)
         suspects = []
-        for job, result in _gather(submit, jobs, most or MAX_SUBMITTED):
+        for job, result in _gather(submit, jobs, limit or MAX_SUBMITTED):
             if result is None:
                 suspects.append(job)
             else:
@@ -109,17 +105,13 @@ def run_on_cluster(
         yield from _gather(submit, suspects, 1)
 
 
-def _same(shared: Shared) -> Shared:
-    return shared
-
-
 def _gather(
-    submit: Callable[[Job], "distributed.Future"], jobs: Sequence[Job], most: int
-) -> Generator[tuple[Job, Any], None, None]:
+    submit: Callable[[Job], "distributed.Future"], jobs: Sequence[Job], limit: int
+) -> Generator[tuple[Job, Any]]:
     import distributed
 
     waiting = iter(jobs)
-    running = {submit(job): job for job in islice(waiting, most)}
+    running = {submit(job): job for job in islice(waiting, limit)}
     finished = distributed.as_completed(running)
     for future in finished:
         try:

@@ -9,6 +9,8 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from passerby.batch.discovery import SourceFile, Stamp, stamp
 from passerby.errors import OutputError
 from passerby.files import open_exclusively, writing
@@ -71,9 +73,10 @@ class Manifest:
 
     def is_done(self, recording: SourceFile, result: Path, settings: str) -> bool:
         try:
-            return self._entries[self._name(result).casefold()] == self._entry(recording, result, settings)
+            entry = self._entry(recording, result, settings)
         except OSError:
             return False
+        return self._entries[entry.result.casefold()] == entry
 
     def mark_done(self, recording: SourceFile, result: Path, settings: str) -> None:
         try:
@@ -82,11 +85,9 @@ class Manifest:
             raise OutputError(f"{result} has not appeared. Do all workers share this folder?") from None
         self._append(entry)
 
-    def _name(self, result: Path) -> str:
-        return result.relative_to(self._folder).as_posix()
-
     def _entry(self, recording: SourceFile, result: Path, settings: str) -> ManifestLine:
-        return ManifestLine(self._name(result), recording.identity, recording.stamp, settings, stamp(result))
+        name = result.relative_to(self._folder).as_posix()
+        return ManifestLine(name, recording.identity, recording.stamp, settings, stamp(result))
 
     def _free_name(self, recording: SourceFile, root: Path) -> str:
         path = recording.path
@@ -114,13 +115,12 @@ class Manifest:
                 raise OutputError(f"{self._folder / FILE_NAME} is damaged, or from a newer Passerby.")
             line = b"\n"
             for line in self._file:
-                with suppress(ValueError, TypeError):  # a crash tore it: that result is made again
-                    result, source, source_stamp, settings, result_stamp = json.loads(line)
-                    if not (Path(result).anchor or ".." in Path(result).parts):
-                        entry = ManifestLine(
-                            result, source, tuple(source_stamp), settings, tuple(result_stamp)
-                        )
-                        self._entries[result.casefold()] = entry
+                with suppress(
+                    ValueError, msgspec.ValidationError
+                ):  # a crash tore it: that result is made again
+                    entry = msgspec.convert(json.loads(line), ManifestLine)
+                    if not (Path(entry.result).anchor or ".." in Path(entry.result).parts):
+                        self._entries[entry.result.casefold()] = entry
             if not line.endswith(b"\n"):
                 self._file.write(b"\n")
 

@@ -4,11 +4,11 @@ import hashlib
 import json
 import logging
 import threading
-from collections.abc import Callable, Generator, Iterable
-from contextlib import ExitStack, closing
+from collections.abc import Generator, Iterable
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from loky import cpu_count
 
@@ -20,17 +20,16 @@ from passerby.batch.processes import collect_warnings
 from passerby.errors import InputError, OutputError, describe
 from passerby.files import PathName, writing
 from passerby.formats.jsonl import JsonLinesWriter
-from passerby.pipeline import Pipeline
+from passerby.pipeline import Pipeline, zones_from
 from passerby.scene import Scene
-from passerby.settings import DEFAULT_INTERVAL
+from passerby.settings import DEFAULT_INTERVAL, Progress
 from passerby.tracking import Tracker
 from passerby.video import Video
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Settings:
+class _Shared(NamedTuple):
     """What all the jobs of a batch share."""
 
     scene: Scene
@@ -39,14 +38,12 @@ class Settings:
     tracker_options: dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Job:
+class _Job(NamedTuple):
     recording: SourceFile
     result: Path
 
 
-@dataclass(frozen=True)
-class Outcome:
+class _Outcome(NamedTuple):
     frames: int = 0
     error: str | None = None
     warnings: tuple[str, ...] = ()
@@ -75,12 +72,10 @@ def batch(
     *,
     workers: int | None = None,
     cluster: str | None = None,
-    zones: Zones | None = None,
+    zones: Zones | PathName | None = None,
     fps: float | None = None,
-    detector: str | None = None,
-    dpm_model: PathName | None = None,
-    interval: float = DEFAULT_INTERVAL,
-    progress: Callable[[str, float, float], None] = lambda *_: None,
+    progress: Progress = lambda *_: None,
+    **tracker_options: Any,
 ) -> BatchSummary:
     """Writes `out_dir`/NAME.jsonl for each recording among the files, folders and patterns in `sources`.
 
@@ -88,99 +83,86 @@ def batch(
         workers: How many recordings to track at a time: by default one for each core, or each cluster worker.
         cluster: A Dask scheduler's address. Its workers must see sources and results at the same paths.
         zones: Of these, only the ignored areas matter to tracking.
-        detector: As for `Tracker`, and so are `dpm_model` and `interval`.
+        tracker_options: As for `Tracker`.
     """
-    tracker_options: dict[str, Any] = {
-        "detector": detector,
-        "dpm_model": dpm_model and str(Path(dpm_model).absolute()),
-        "interval": float(interval),
-    }
-    ignored = Zones(ignore=zones.ignore, size=zones.size) if zones and zones.ignore else Zones()
-    settings = Settings(Scene.load(scene), fps, ignored, tracker_options)
-    Tracker(settings.scene, **tracker_options)  # a wrong option is one error, not one for each file
-    digest = _digest(scene, settings)
+    tracker_options = {"detector": None, "dpm_model": None, "interval": DEFAULT_INTERVAL} | tracker_options
+    if model := tracker_options["dpm_model"]:
+        tracker_options["dpm_model"] = str(Path(model).absolute())
+    zones = zones_from(zones)
+    ignored = Zones(ignore=zones.ignore, size=zones.size) if zones.ignore else Zones()
+    shared = _Shared(Scene.load(scene), fps, ignored, tracker_options)
+    Tracker(shared.scene, **tracker_options)  # a wrong option is one error, not one for each file
+    digest = _digest(scene, shared)
     found = find_recordings(sources)
     if not found.recordings:
         raise InputError(found.problems[0] if found.problems else "No sources were given.")
     summary = BatchSummary(passed_over=found.passed_over, failures=found.problems)
-    with closing(Manifest(Path(out_dir).absolute())) as manifest, ExitStack() as stack:
+    with closing(Manifest(Path(out_dir).absolute())) as manifest:
         jobs = []
-        for recording, result in zip(
-            found.recordings, manifest.assign(found.recordings, found.root), strict=True
-        ):
+        results = manifest.assign(found.recordings, found.root)
+        for recording, result in zip(found.recordings, results, strict=True):
             if isinstance(result, OutputError):
                 summary.failures.append(f"{recording.path}: {result}")
             elif manifest.is_done(recording, result, digest):
                 summary.up_to_date += 1
             else:
-                jobs.append(Job(recording, result))
-        for job, outcome in stack.enter_context(
-            closing(_outcomes(settings, jobs, workers, cluster, progress))
-        ):
-            for warning in outcome.warnings:
-                log.warning("%s", _naming(job, warning))
-            if outcome.error:
-                summary.failures.append(_naming(job, outcome.error))
-            else:
-                manifest.mark_done(job.recording, job.result, digest)
-                summary.tracked += 1
-                summary.frames += outcome.frames
+                jobs.append(_Job(recording, result))
+        with closing(_outcomes(shared, jobs, workers, cluster, progress)) as outcomes:
+            for job, outcome in outcomes:
+                for warning in outcome.warnings:
+                    log.warning("%s", _naming(job, warning))
+                if outcome.error:
+                    summary.failures.append(_naming(job, outcome.error))
+                else:
+                    manifest.mark_done(job.recording, job.result, digest)
+                    summary.tracked += 1
+                    summary.frames += outcome.frames
     summary.failures.sort()
     return summary
 
 
-def track_recording(settings: Settings, job: Job) -> Outcome:
+def track_recording(shared: _Shared, job: _Job) -> _Outcome:
     """What a worker does, here or on a cluster. It raises nothing: one bad file must not stop the rest."""
     with collect_warnings() as records:
         try:
-            with Video(job.recording.path, fps=settings.fps, threads=False) as video:
-                pipeline = Pipeline(settings.scene, settings.ignored, **settings.tracker_options)
+            with Video(job.recording.path, fps=shared.fps, threads=False) as video:
+                pipeline = Pipeline(shared.scene, shared.ignored, **shared.tracker_options)
                 with writing(job.result):
                     job.result.parent.mkdir(parents=True, exist_ok=True)
                 pipeline.run(video, [JsonLinesWriter(job.result, video)])
         except Exception as error:
-            return Outcome(error=describe(error))
+            return _Outcome(error=describe(error))
     # A Dask worker may be running other jobs on other threads.
-    warnings = tuple(
-        record.getMessage() for record in list(records) if record.thread == threading.get_ident()
-    )
-    return Outcome(pipeline.frames, None if pipeline.frames else "It holds no frames.", warnings)
+    warnings = tuple(each.getMessage() for each in records if each.thread == threading.get_ident())
+    return _Outcome(pipeline.frames, None if pipeline.frames else "It holds no frames.", warnings)
 
 
 def _outcomes(
-    settings: Settings,
-    jobs: list[Job],
-    workers: int | None,
-    cluster: str | None,
-    progress: Callable[[str, float, float], None],
-) -> Generator[tuple[Job, Outcome], None, None]:
+    shared: _Shared, jobs: list[_Job], workers: int | None, cluster: str | None, progress: Progress
+) -> Generator[tuple[_Job, _Outcome]]:
     if not jobs:
         return
     sizes = {job: job.recording.stamp[0] for job in jobs}
-    jobs = sorted(
-        jobs, key=sizes.__getitem__, reverse=True
-    )  # lest the rest wait for one long file at the end
+    jobs = sorted(jobs, key=lambda job: -sizes[job])  # lest the rest wait for one long file at the end
     if cluster:
-        finished = run_on_cluster(track_recording, settings, jobs, cluster, workers)
+        finished = run_on_cluster(track_recording, shared, jobs, cluster, workers)
     else:
-        finished = run_locally(track_recording, settings, jobs, workers or cpu_count())
+        finished = run_locally(track_recording, shared, jobs, workers or cpu_count())
     stage, done, total = f"Tracking {len(jobs):,} recording{'s' * (len(jobs) > 1)}", 0, sum(sizes.values())
     progress(stage, done, total)
     with closing(finished):
         for job, outcome in finished:
-            yield job, outcome or Outcome(error="The worker died each time it was given this file.")
+            yield job, outcome or _Outcome(error="The worker died each time it was given this file.")
             done += sizes[job]
             progress(stage, done, total)
 
 
-def _digest(scene: PathName, settings: Settings) -> str:
+def _digest(scene: PathName, shared: _Shared) -> str:
     """Changes with anything but the video that a result depends on."""
-    ignored = settings.ignored
-    options = json.dumps(
-        [settings.fps, ignored.size, list(ignored.ignore.values()), settings.tracker_options]
-    )
+    areas = list(shared.ignored.ignore.values())
+    options = json.dumps([shared.fps, shared.ignored.size, areas, shared.tracker_options])
     return hashlib.sha256(Path(scene).read_bytes() + options.encode()).hexdigest()[:16]
 
 
-def _naming(job: Job, message: str) -> str:
+def _naming(job: _Job, message: str) -> str:
     return message if str(job.recording.path) in message else f"{job.recording.path}: {message}"

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from passerby.cli import batch, count, evaluate, learn, show, track, watch
-from passerby.cli.console import say, show_warnings
+from passerby.cli.console import say, show_log
 from passerby.cli.signals import Interrupted, interrupt_on_signals
 from passerby.errors import PasserbyError
 
@@ -18,35 +18,23 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.command()(track.track)
-app.command()(learn.learn)
-app.command()(show.show)
-app.command()(count.count)
-app.command()(evaluate.evaluate)
-app.command()(batch.batch)
-app.command()(watch.watch)
+for command in track.track, learn.learn, show.show, count.count, evaluate.evaluate, batch.batch, watch.watch:
+    app.command()(command)
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
+@app.callback(invoke_without_command=True)
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    if version:
+        from importlib import metadata
 
-        print(f"passerby {version('passerby')}")
+        print(f"passerby {metadata.version('passerby')}")
         raise typer.Exit
 
 
-@app.callback()
-def _options(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
-    ] = False,
-) -> None:
-    pass
-
-
 def main() -> None:
-    show_warnings()
+    show_log()
     interrupt_on_signals()
     try:
         sys.exit(app(None if sys.argv[1:] else ["--help"], prog_name="passerby", standalone_mode=False))
@@ -59,5 +47,6 @@ def main() -> None:
     except MemoryError:
         sys.exit("passerby: out of memory.")
     except Interrupted as interruption:
-        say(f"passerby: stopped by {signal.Signals(interruption.number).name}.")
-        sys.exit(128 + interruption.number)
+        number = signal.Signals(*interruption.args)
+        say(f"passerby: stopped by {number.name}.")
+        sys.exit(128 + number)

@@ -2,15 +2,15 @@
 
 import logging
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Event
 from time import monotonic
-from typing import TYPE_CHECKING, Self
 
-if TYPE_CHECKING:
-    from rich.progress import TaskID
+from passerby.settings import Progress
 
-_BAR_SECONDS = 0.25
+_BAR_RATE = 4  # redrawings a second
 _LOG_SECONDS = 30.0  # between progress lines when stderr is a file or pipe
 
 
@@ -30,73 +30,67 @@ class _Say(logging.Handler):
         say(f"{'warning: ' * (record.levelno >= logging.WARNING)}{record.getMessage()}")
 
 
-def show_warnings() -> None:
+def show_log() -> None:
     logging.getLogger("passerby").addHandler(_Say())
+    logging.getLogger("passerby").setLevel(logging.INFO)
 
 
-class Progress:
-    """Call it with a stage's name, how much of the stage is done, and its total if that is known.
+@contextmanager
+def show_progress(stop: Event | None = None) -> Iterator[Progress]:
+    """A terminal gets a bar for each stage, with the time left. Anything else gets a line now and then."""
+    if not sys.stderr.isatty():
+        yield _ProgressLines()
+        return
+    from rich import console, progress
 
-    A terminal gets a bar for each stage, with the time left. Anything else gets a line now and then.
-    """
+    bars = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(elapsed_when_finished=True),
+        console=console.Console(stderr=True, soft_wrap=True),
+        refresh_per_second=_BAR_RATE,
+        redirect_stdout=False,
+    )
+    current, due = "", 0.0
 
+    def fill() -> None:  # a stage's total may have been only an estimate
+        if current:
+            bars.update(bars.task_ids[-1], completed=1, total=1)
+
+    def show(stage: str, done: float, total: float) -> None:
+        nonlocal current, due
+        if stage != current:
+            fill()
+            current = stage
+            bars.add_task(stage, total=total or None)
+            bars.start()
+        if monotonic() >= due or done == total:
+            due = monotonic() + 1 / _BAR_RATE
+            bars.update(bars.task_ids[-1], completed=done, total=total or None)
+
+    try:
+        yield show
+        if not (stop and stop.is_set()):
+            fill()
+    finally:
+        with suppress(OSError):
+            bars.stop()
+
+
+class _ProgressLines:
     def __init__(self) -> None:
         self._stage, self._started, self._due = "", 0.0, 0.0
-        self._task: TaskID | None = None
-        self._bars = None
-        if sys.stderr.isatty():
-            from rich import console, progress
 
-            self._bars = progress.Progress(
-                progress.TextColumn("{task.description}", markup=False),
-                progress.BarColumn(),
-                progress.TaskProgressColumn(),
-                progress.TimeRemainingColumn(elapsed_when_finished=True),
-                console=console.Console(stderr=True, soft_wrap=True),
-                refresh_per_second=1 / _BAR_SECONDS,
-                redirect_stdout=False,
-            )
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, error: object, *_: object) -> None:
-        self.close(complete=error is None)
-
-    def close(self, *, complete: bool) -> None:
-        if complete:
-            self._fill()
-        if self._bars and self._task is not None:
-            with suppress(OSError):
-                self._bars.stop()
-
-    def __call__(self, stage: str, done: float, total: float | None) -> None:
+    def __call__(self, stage: str, done: float, total: float) -> None:
         now = monotonic()
         if stage != self._stage:
-            self._begin(stage, total, now)
-        if self._bars and self._task is not None:
-            if now >= self._due or done == total:
-                self._bars.update(self._task, completed=done, total=total or None)
-                self._due = now + _BAR_SECONDS
+            self._stage, self._started, self._due = stage, now, now + _LOG_SECONDS
+            say(f"{stage}...")
         elif now >= self._due and total and 0 < done < total:
+            self._due = now + _LOG_SECONDS
             left = (now - self._started) * (total - done) / done
             say(f"{stage}: {done / total:.0%}, {duration(left)} left")
-            self._due = now + _LOG_SECONDS
-
-    def _fill(self) -> None:
-        """Fills the bar of the current stage, whose total may have been only an estimate."""
-        if self._bars and self._task is not None:
-            self._bars.update(self._task, completed=1, total=1)
-
-    def _begin(self, stage: str, total: float | None, now: float) -> None:
-        self._stage, self._started, self._due = stage, now, now
-        if self._bars:
-            self._fill()
-            self._task = self._bars.add_task(stage, total=total or None)
-            self._bars.start()
-        else:
-            say(f"{stage}...")
-            self._due += _LOG_SECONDS
 
 
 def duration(seconds: float) -> str:

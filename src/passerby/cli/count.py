@@ -1,78 +1,39 @@
 """`passerby count`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
-import typer
-
-from passerby.cli.console import Progress, duration, say
-from passerby.cli.options import positive
-
-if TYPE_CHECKING:
-    from passerby.analytics import Summary
+from passerby.cli.console import duration, show_progress
+from passerby.cli.options import argument, option
+from passerby.settings import FrameRate
 
 
 def count(
     tracks: Annotated[
-        Path,
-        typer.Argument(
-            metavar="TRACKS",
-            help="A .jsonl, .csv or MOTChallenge .txt file, or a folder of one camera's .jsonl files.",
-        ),
+        Path, argument("TRACKS", "A .jsonl, .csv or MOTChallenge .txt, or a folder of one camera's .jsonl.")
     ],
-    zones: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The lines and zones. Draw them with `passerby show`.")
-    ] = None,
-    every: Annotated[
-        str | None, typer.Option(metavar="LENGTH", help="Also count per interval: 30s, 15min, 1h, 1d or 1w.")
-    ] = None,
+    zones: Annotated[Path | None, option("FILE", "The lines and zones, drawn with `passerby show`.")] = None,
+    every: Annotated[str | None, option("LENGTH", "Also count per interval: 30s, 15min, 1h, 1d, 1w.")] = None,
     out: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="FILE", help="Counts as .json or .csv, or a report as .html. May repeat."),
+        list[Path] | None, option("FILE", "Counts as .json or .csv, or a report as .html. May repeat.")
     ] = None,
     scene: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Gives the report its background, and .txt tracks their feet."),
+        Path | None, option("FILE", "For the report's background and .txt tracks' feet.")
     ] = None,
-    fps: Annotated[
-        float | None, typer.Option(metavar="N", callback=positive, help="Frames a second, for .txt tracks.")
-    ] = None,
+    fps: Annotated[float | None, option("N", "Frames a second, for .txt tracks.", FrameRate)] = None,
 ) -> None:
     """Count crossings, visits and dwell times in saved tracks."""
-    from passerby import analytics, pipeline
-    from passerby.analytics.summary import without_intervals
-    from passerby.files import check_outputs, check_suffix, write_whole
-    from passerby.formats.counts import counts_csv, counts_json
-    from passerby.formats.track_files import read_runs
-    from passerby.scene import Scene
+    from passerby.jobs.count import count_to_files
 
-    outputs = {path: check_suffix(path, (".json", ".csv", ".html")) for path in out or ()}
-    check_outputs(outputs, (tracks, zones, scene))
-    shapes = analytics.Zones.load(zones) if zones else analytics.Zones()
-    camera = Scene.load(scene) if scene else None
-    texts = {}
-    with Progress() as progress:
-        if ".html" in outputs.values():
-            from passerby.reports.counts import Report
-
-            counter = analytics.Counter(shapes, every or "auto")
-            report = Report(counter, camera, title=Path(tracks.resolve().name.removesuffix(".partial")).stem)
-            pipeline.replay(read_runs(tracks, fps, camera, progress), counter, report.write)
-            texts[".html"], summary = report.html(), counter.summary()
-            summary = summary if every else without_intervals(summary)
-        else:
-            summary = pipeline.count(tracks, shapes, every=every, fps=fps, scene=camera, progress=progress)
-    for path, suffix in outputs.items():
-        as_text = counts_json if suffix == ".json" else counts_csv
-        write_whole(path, texts.get(suffix) or as_text(summary))
-    print_counts(without_intervals(summary) if outputs else summary)
-    for path in outputs:
-        say(f"Wrote {path}")
+    with show_progress() as progress:
+        summary = count_to_files(tracks, out or [], zones, every, fps, scene, progress)
+    print_counts(summary, with_intervals=not out)
 
 
-def print_counts(summary: "Summary") -> None:
+def print_counts(summary: dict[str, Any], *, with_intervals: bool = False) -> None:
     """The intervals, if any, and then the totals, as plain tables."""
-    if intervals := summary.get("intervals"):
+    if with_intervals and (intervals := summary.get("intervals")):
         heads = [f"{name} {way}" for name in summary["lines"] for way in ("in", "out")]
         heads += [f"{name} visits" for name in summary["zones"]]
         print_table(["From", "Video", "Tracks", *heads], [_interval_row(each) for each in intervals])
@@ -93,7 +54,7 @@ def print_counts(summary: "Summary") -> None:
     print(f"{view['visits']} tracks{length}, at most {view['peak_occupancy']} at once.{missing}")
 
 
-def _interval_row(interval: "Summary") -> list[object]:
+def _interval_row(interval: dict[str, Any]) -> list[object]:
     start, people = interval["start"], interval["view"]["visits"]
     return [
         start.replace("T", " ") if isinstance(start, str) else duration(start),
@@ -108,7 +69,7 @@ def _seconds(seconds: float | None) -> str | None:
     return None if seconds is None else f"{seconds:.1f} s"
 
 
-def print_table(heads: list[str], rows: list[list[object]]) -> None:
+def print_table(heads: list[str], rows: Sequence[Sequence[object]]) -> None:
     """Not a Rich table, which wraps to the terminal and takes a minute over a year of intervals."""
     if not rows:
         return

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from passerby.cli.console import say
 from passerby.cli.count import print_table
-from passerby.cli.options import not_negative
+from passerby.cli.options import argument, option
+from passerby.settings import MinHeight
 
 
 def _frame_range(text: str) -> range:
@@ -20,64 +20,32 @@ def _frame_range(text: str) -> range:
 
 def evaluate(
     results: Annotated[
-        Path,
-        typer.Argument(
-            metavar="RESULTS",
-            help="Tracks as MOTChallenge .txt, .jsonl, .csv or CVAT .xml, or a folder of them.",
-        ),
+        Path, argument("RESULTS", "Tracks as MOTChallenge .txt, .jsonl, .csv or CVAT .xml, or a folder.")
     ],
     truth: Annotated[
-        Path,
-        typer.Option(
-            metavar="LABELS",
-            help="MOTChallenge, CVAT for video or CVML labels, or a folder of them named as the results are.",
-        ),
+        Path, option("LABELS", "MOTChallenge, CVAT or CVML labels, or a folder of them named as the results.")
     ],
     out: Annotated[
         list[Path] | None,
-        typer.Option(
-            metavar="FILE", help="Figures as .json, or curves and worst frames as .html. May repeat."
-        ),
+        option("FILE", "Figures as .json, or curves and worst frames as .html. May repeat."),
     ] = None,
     ignore: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="Areas that count neither way: a zones file, or polygons in .json."
-        ),
+        Path | None, option("FILE", "Areas that count neither way: a zones file, or polygons in .json.")
     ] = None,
-    min_height: Annotated[
-        float, typer.Option(metavar="PIXELS", callback=not_negative, help="Smaller people count neither way.")
-    ] = 0,
+    min_height: Annotated[float, option("PIXELS", "Smaller people count neither way.", MinHeight)] = 0,
     frames: Annotated[
         range | None,
         typer.Option(metavar="FIRST-LAST", parser=_frame_range, help="The labelled frames, if not all are."),
     ] = None,
     video: Annotated[
-        Path | None,
-        typer.Option(metavar="SOURCE", help="The clip, or a folder of clips, to show the worst frames from."),
+        Path | None, option("SOURCE", "The clip, or their folder, to show worst frames.")
     ] = None,
 ) -> None:
     """Measure tracks against labels."""
-    from passerby import evaluation
-    from passerby.evaluation.pairing import pair_files, pair_videos
-    from passerby.files import check_outputs, check_suffix, write_whole
+    from passerby.jobs.evaluate import evaluate_to_files
 
-    outputs = {path: check_suffix(path, (".json", ".html")) for path in out or ()}
-    if video and not ignore and ".html" not in outputs.values():
+    out = out or []
+    if video and not ignore and not any(path.suffix.lower() == ".html" for path in out):
         raise typer.BadParameter("it is only for a page. Add --out FILE.html.", param_hint="--video")
-    files = pair_files(results, truth)
-    videos = pair_videos(video, files) if video else {}
-    check_outputs(outputs, (ignore, *videos.values(), *(file for pair in files.values() for file in pair)))
-    measured = evaluation.evaluate_files(
-        files, ignore=ignore or (), min_height=min_height, frames=frames, videos=videos
-    )
-    heads, *rows = measured.table()
-    print_table(heads, [[*row] for row in rows])
-    for path, suffix in outputs.items():
-        if suffix == ".html":
-            from passerby.reports.evaluation import page
-
-            write_whole(path, page(measured, videos))
-        else:
-            write_whole(path, measured.json())
-        say(f"Wrote {path}")
+    heads, *rows = evaluate_to_files(results, truth, out, ignore, min_height, frames, video).table()
+    print_table(heads, rows)

@@ -1,57 +1,33 @@
 """`passerby learn`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import typer
-
-from passerby.cli.console import Progress, say
-from passerby.cli.options import DpmModel, Effort, Fps
-from passerby.settings import DEFAULT_TEACHER, DetectorName
-
-Samples = Annotated[
-    list[str],
-    typer.Argument(
-        metavar="SOURCE", help="Video files, image folders, a stream URL or a webcam, all of one camera."
-    ),
-]
+from passerby.cli.console import show_progress
+from passerby.cli.options import DeviceOption, DpmModelOption, EffortOption, FpsOption, argument, option
+from passerby.settings import DEFAULT_TEACHER, DetectorName, Seed
 
 
 def learn(
-    sources: Samples,
-    out: Annotated[Path, typer.Option(metavar="FILE.scene", help="The scene file to write.")],
+    sources: Annotated[list[str], argument("SOURCE", "One camera's files, image folders, URL or webcam.")],
+    out: Annotated[Path, option("FILE.scene", "The scene file to write.")],
     labels: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="FILE", help="Fit the geometry to people labelled in any clip of this camera."),
+        list[Path] | None, option("FILE", "Fit the geometry to people labelled in any clip of this camera.")
     ] = None,
     teacher: Annotated[
-        str, typer.Option(metavar="MODEL", help="The generic detector: a Transformers name or folder.")
+        str, option("MODEL", "The generic detector: a Transformers name or folder.")
     ] = DEFAULT_TEACHER,
-    seed: Annotated[
-        int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="The same seed gives the same scene.")
-    ] = 0,
-    fps: Fps = None,
-    detector: Annotated[
-        DetectorName, typer.Option(metavar="NAME", help="learned, generic or dpm. Only the first is trained.")
-    ] = "learned",
-    dpm_model: DpmModel = None,
-    effort: Effort = 1.0,
+    seed: Annotated[int, option("N", "The same seed gives the same scene.", Seed)] = 0,
+    fps: FpsOption = None,
+    detector: Annotated[DetectorName, option("NAME", "learned, or untrained: generic or dpm.")] = "learned",
+    dpm_model: DpmModelOption = None,
+    effort: EffortOption = 1.0,
+    device: DeviceOption = None,
 ) -> None:
     """Learn a camera's scene from its own footage, with no labels needed."""
-    from passerby.files import check_outputs, check_suffix
+    from passerby.jobs.scenes import learn_to_file
 
-    check_suffix(out, [".scene"])
-    check_outputs([out], [*sources, *(labels or []), dpm_model])
-    teaching = {"labels": labels, "teacher": teacher, "seed": seed, "effort": effort}
-    learn_and_save(sources, out, fps=fps, detector=detector, dpm_model=dpm_model, **teaching)
-
-
-def learn_and_save(sources: list[str], path: Path, **settings: Any) -> None:
-    import passerby
-
-    with Progress() as progress:
-        scene = passerby.learn(sources, progress=progress, **settings)
-    scene.save(path)
-    for remark in scene.evidence.remarks:
-        say(remark)
-    say(f"Saved the scene as {path}. For this camera, pass it to --scene from now on.")
+    model = {"teacher": teacher, "detector": detector, "dpm_model": dpm_model}
+    training = {"labels": labels, "seed": seed, "effort": effort, "device": device}
+    with show_progress() as progress:
+        learn_to_file(sources, out, fps=fps, progress=progress, **model, **training)

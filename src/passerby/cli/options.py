@@ -1,59 +1,42 @@
-"""Arguments and options that several commands take."""
+"""How options are declared, and those that several commands take."""
 
-import math
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from passerby.settings import DetectorName
+from passerby.errors import InputError
+from passerby.settings import DetectionInterval, DetectorName, Device, Effort, FrameRate, check
 
 
-def positive(value: float | None) -> float | None:
-    if value is not None and not 0 < value < math.inf:
-        raise typer.BadParameter("it must be a number above 0.")
-    return value
+def argument(metavar: str, help: str) -> Any:
+    return typer.Argument(metavar=metavar, help=help)
 
 
-def from_zero_to(most: float) -> Callable[[float | None], float | None]:
-    """The library checks these too, but perhaps only after minutes of learning."""
+def option(metavar: str, help: str, kind: Any = None) -> Any:
+    """With a `kind` from `settings`, a wrong value is refused at once, and not after minutes of learning."""
 
-    def check(value: float | None) -> float | None:
-        if value is not None and not 0 <= value <= most:
-            raise typer.BadParameter(
-                f"it must be from 0 to {most}." if most < math.inf else "it must be 0 or more."
-            )
-        return value
+    def checked(value: object) -> object:
+        try:
+            return value if value is None else check(value, kind, "it")
+        except InputError as error:
+            raise typer.BadParameter(str(error)) from None
 
-    return check
-
-
-not_negative = from_zero_to(math.inf)
+    return typer.Option(metavar=metavar, help=help, callback=kind and checked)
 
 
-Fps = Annotated[
-    float | None,
-    typer.Option(metavar="N", callback=positive, help="Frames a second, for sources with no usable times."),
+FpsOption = Annotated[
+    float | None, option("N", "Frames a second, for sources with no usable times.", FrameRate)
 ]
-DpmModel = Annotated[Path | None, typer.Option(metavar="FILE", help="The model for --detector dpm.")]
-TrackingDetector = Annotated[
-    DetectorName | None,
-    typer.Option("--detector", metavar="NAME", help="learned, generic or dpm.  [default: the scene's]"),
+DpmModelOption = Annotated[Path | None, option("FILE", "The model for --detector dpm.")]
+DetectorOption = Annotated[
+    DetectorName | None, option("NAME", "learned, generic or dpm.  [default: the scene's]")
 ]
-Interval = Annotated[
+IntervalOption = Annotated[
     float,
-    typer.Option(
-        metavar="SECONDS",
-        callback=from_zero_to(1),
-        help="The time between detections, up to 1. 0 detects in every frame, which is slower.",
-    ),
+    option("SECONDS", "Between detections, up to 1. 0 is every frame, which is slower.", DetectionInterval),
 ]
-Effort = Annotated[
-    float,
-    typer.Option(
-        metavar="N",
-        callback=positive,
-        help="Scales the time spent learning: teacher calls and training steps.",
-    ),
+EffortOption = Annotated[float, option("N", "Scales the time spent learning, from 0.05 to 20.", Effort)]
+DeviceOption = Annotated[
+    str | None, option("NAME", "Where to learn: cpu, cuda:1, mps.  [default: CUDA if any, else cpu]", Device)
 ]

@@ -1,24 +1,14 @@
 """Ctrl-C, SIGTERM and a closed terminal all mean the same: stop, and leave the files in order."""
 
 import signal
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from threading import Event
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 class Interrupted(BaseException):
-    """Raised by a signal outside `stopping`. `main` prints one line and exits with 128 plus its number."""
-
-    def __init__(self, number: int) -> None:
-        self.number = number
-
-
-class Stop(Event):
-    """Set by a signal, whose number it keeps."""
-
-    number = 0
+    """Raised by a signal, with its number. `main` prints one line and exits with 128 plus that."""
 
 
 def interrupt_on_signals() -> None:
@@ -28,29 +18,28 @@ def interrupt_on_signals() -> None:
     _handle(interrupt)
 
 
-@contextmanager
-def stopping(on_stop: Callable[[], object] = lambda: None) -> Iterator[Stop]:
-    """Within it, a signal sets the event and calls `on_stop`, so that the work can end at a clean place.
+class Stop(Event):
+    """Set by a signal, whose number it keeps, so that the work can end at a clean place."""
 
-    Further signals do nothing: `timeout` and shells often send two, and the outputs are being finished.
-    """
-    stop = Stop()
+    number = 0
 
-    def request(number: int, _: object) -> None:
-        if not stop.number:
-            stop.number = number
-            stop.set()
-            on_stop()
+    def listen(self, on_stop: Callable[[], object] = lambda: None) -> "Stop":
+        """From now on, a signal sets this and calls `on_stop`, and no longer interrupts.
 
-    earlier = _handle(request)
-    try:
-        yield stop
-    finally:
-        for number, handler in earlier.items():
+        Further signals do nothing: `timeout` and shells often send two, and the outputs are being finished.
+        """
+
+        def request(number: int, _: object) -> None:
+            if not self.number:
+                self.number = number
+                self.set()
+                on_stop()
+
+        _handle(request)
+        return self
+
+
+def _handle(handler: Callable[[int, object], None]) -> None:
+    for number in _SIGNALS:
+        if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:  # as it is under nohup
             signal.signal(number, handler)
-
-
-def _handle(handler: Callable[[int, object], None]) -> dict[int, "signal._HANDLER"]:
-    # Under nohup the hang-up is ignored, and must stay so.
-    wanted = [n for n in _SIGNALS if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN]
-    return {number: signal.signal(number, handler) for number in wanted}

@@ -1,17 +1,15 @@
 """`passerby watch`."""
 
-import logging
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from passerby.cli.console import say
-from passerby.cli.signals import stopping
+from passerby.cli.options import argument
+from passerby.cli.signals import Stop
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -20,62 +18,46 @@ if TYPE_CHECKING:
 
 Statuses = Mapping[str, "Status"]
 
-_REDRAW_SECONDS = 1.0
-_FIRST_LOG_SECONDS, _MAX_LOG_SECONDS = 5.0, 3600.0
 _COLOURS = {"running": "green", "failed": "red", "hung": "red"}
 
 
-def watch(
-    cameras: Annotated[Path, typer.Argument(metavar="cameras.toml", help="The site's cameras and settings.")],
-) -> None:
+def watch(cameras: Annotated[Path, argument("cameras.toml", "The site's cameras and settings.")]) -> None:
     """Track and count a site's live cameras until stopped, into daily files and MQTT."""
-    from passerby.live import supervisor
-    from passerby.live.site import Site
-
-    site = Site.load(cameras)
-    logging.getLogger("passerby").setLevel(logging.INFO)
-    with stopping() as stop, _on_terminal() if sys.stderr.isatty() else _in_log() as show:
-        supervisor.watch(site, stop, show)
-
-
-@contextmanager
-def _on_terminal() -> Iterator[Callable[[Statuses], None]]:
-    """One table that keeps its place below the messages."""
     from rich.console import Console
     from rich.live import Live
 
-    live = Live(console=Console(stderr=True), auto_refresh=False, redirect_stdout=False)
-    due = 0.0
+    from passerby.live import site, supervisor
 
-    def show(statuses: Statuses) -> None:
-        nonlocal due
-        if monotonic() >= due:
-            due = monotonic() + _REDRAW_SECONDS
-            with suppress(OSError):  # the terminal has gone
-                live.update(_table(statuses), refresh=True)
-
-    with live:
-        yield show
+    settings, stop = site.Site.load(cameras), Stop().listen()
+    if sys.stderr.isatty():  # one table, which keeps its place below the messages
+        with Live(console=Console(stderr=True), auto_refresh=False, redirect_stdout=False) as live:
+            redraw = _throttled(lambda statuses: live.update(_table(statuses), refresh=True), 0.1, 1.0)
+            supervisor.watch(settings, stop, redraw)
+    else:
+        supervisor.watch(settings, stop, _throttled(_log, 5.0, 3600.0))
 
 
-@contextmanager
-def _in_log() -> Iterator[Callable[[Statuses], None]]:
-    """A line for each camera: soon after the start, and then ever more rarely."""
-    pause = _FIRST_LOG_SECONDS
+def _throttled(
+    show: Callable[[Statuses], None], pause: float, max_pause: float
+) -> Callable[[Statuses], None]:
+    """Calls `show` after `pause` seconds, and then ever more rarely."""
     due = monotonic() + pause
 
-    def show(statuses: Statuses) -> None:
+    def show_if_due(statuses: Statuses) -> None:
         nonlocal due, pause
         if monotonic() >= due:
-            pause = min(2 * pause, _MAX_LOG_SECONDS)
+            pause = min(2 * pause, max_pause)
             due = monotonic() + pause
-            for name, status in statuses.items():
-                figures = ", {} fps, lag {}, {} people, {} dropped".format(*_figures(status))
-                say(
-                    f"{name}: {status.state}{figures * (status.state == 'running')}. {status.detail}".rstrip()
-                )
+            with suppress(OSError):  # the terminal has gone
+                show(statuses)
 
-    yield show
+    return show_if_due
+
+
+def _log(statuses: Statuses) -> None:
+    for name, status in statuses.items():
+        figures = ", {} fps, lag {}, {} people, {} dropped".format(*_figures(status))
+        say(f"{name}: {status.state}{figures * (status.state == 'running')}. {status.detail}".rstrip())
 
 
 def _figures(status: "Status") -> tuple[str, ...]:

@@ -20,7 +20,7 @@ from passerby.video import Video
 
 log = logging.getLogger(__name__)
 
-RATE_SECONDS = 2.0  # the frame rate shown is the mean over this long
+RATE_HEARTBEATS = 10  # the frame rate shown is the mean over so many, which take 2 seconds
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class CameraThread(threading.Thread):
         self._video: Video | None = None
         self._failure = self._save_error = ""
         self._frames = self._people = self._dropped_before = 0
-        self._history: deque[tuple[float, int]] = deque()
+        self._history: deque[tuple[float, int]] = deque(maxlen=RATE_HEARTBEATS + 1)
         self._expired_on: date | None = None
 
     def run(self) -> None:
@@ -128,8 +128,6 @@ class CameraThread(threading.Thread):
     def _frame_rate(self, frames: int) -> float:
         now = monotonic()
         self._history.append((now, frames))
-        while len(self._history) > 2 and now - self._history[1][0] >= RATE_SECONDS:
-            self._history.popleft()
         then, earlier = self._history[0]
         return (frames - earlier) / (now - then) if now > then else 0.0
 

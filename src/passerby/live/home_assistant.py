@@ -12,6 +12,8 @@ from passerby.live.mqtt import OFFLINE, ONLINE, Publisher
 
 Entity = dict[str, Any]
 
+_PEOPLE = {"unit_of_measurement": "people", "icon": "mdi:account-multiple"}
+
 
 def topic_level(name: str) -> str:
     """`name` in the characters that Home Assistant allows in ids, none of which is special to MQTT.
@@ -28,20 +30,16 @@ class CameraDevice:
     def __init__(self, publisher: Publisher, name: str, zones: Zones) -> None:
         topic, discovery_prefix = publisher.settings.topic, publisher.settings.discovery_prefix
         self._publisher = publisher
-        self._root = f"{topic}/{topic_level(name)}"
+        self._root = root = f"{topic}/{topic_level(name)}"
         device_id = topic_level(topic) + "_" + topic_level(name)
         release = version("passerby")
         discovery = {
             "device": {"identifiers": [device_id], "name": name, "model": "Passerby", "sw_version": release},
             "origin": {"name": "Passerby", "sw_version": release},
-            "availability": [{"topic": publisher.status_topic}, {"topic": f"{self._root}/status"}],
+            "availability": [{"topic": publisher.status_topic}, {"topic": f"{root}/status"}],
             "availability_mode": "all",
             "components": {
-                topic_level(path): {
-                    **entity,
-                    "unique_id": f"{self._root}/{path}",
-                    "state_topic": f"{self._root}/{path}",
-                }
+                topic_level(path): entity | dict.fromkeys(("unique_id", "state_topic"), f"{root}/{path}")
                 for path, entity in _entities(zones).items()
             },
         }
@@ -91,13 +89,7 @@ def _entities(zones: Zones) -> dict[str, Entity]:
 
 
 def _sensor(name: str, state_class: str) -> Entity:
-    return {
-        "platform": "sensor",
-        "name": name,
-        "state_class": state_class,
-        "unit_of_measurement": "people",
-        "icon": "mdi:account-multiple",
-    }
+    return {"platform": "sensor", "name": name, "state_class": state_class, **_PEOPLE}
 
 
 def _event(name: str, *event_types: str) -> Entity:

@@ -56,11 +56,10 @@ class Publisher:
         self._client.will_set(self.status_topic, OFFLINE, qos=1, retain=True)
         self._client.reconnect_delay_set(1, MAX_RETRY_SECONDS)
         if settings.tls:
-            ca_file = settings.ca_file
             try:
-                self._client.tls_set_context(ssl.create_default_context(cafile=ca_file))
+                self._client.tls_set_context(ssl.create_default_context(cafile=settings.ca_file))
             except OSError as error:
-                raise OutputError(f"Cannot read the certificates in {ca_file}: {error.strerror}") from None
+                raise OutputError(f"Cannot read {settings.ca_file}: {error.strerror}.") from None
         self._connect(settings.host, settings.port)
         self._started = True
 
@@ -100,8 +99,7 @@ class Publisher:
         except OSError as error:
             self._complain(f"cannot be reached ({error.strerror or error})")
             self._client.connect_async(host, port, KEEPALIVE_SECONDS)
-            self._client.loop_start()
-            return
+            self._answered.set()  # there is no answer to wait for
         self._client.loop_start()
         if not self._answered.wait(ANSWER_SECONDS):
             self._complain("does not answer")

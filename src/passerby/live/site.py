@@ -14,19 +14,10 @@ from urllib.parse import quote
 from loky import cpu_count
 from msgspec import Meta, Struct, structs
 
+from passerby import settings
 from passerby.analytics import Zones
 from passerby.errors import InputError, SourceError
 from passerby.files import PathName
-from passerby.settings import (
-    DEFAULT_INTERVAL,
-    DEFAULT_TEACHER,
-    DetectionInterval,
-    Effort,
-    WorkerCount,
-    convert,
-    load_toml,
-    subkey,
-)
 from passerby.video import hide_passwords, is_live
 from passerby.video.cameras import check_scheme
 
@@ -72,15 +63,16 @@ class MqttTable(Struct, frozen=True):
 class LearningTable(Struct, frozen=True):
     """Arguments of `learn`."""
 
-    effort: Effort = 1.0
-    teacher: _Text = DEFAULT_TEACHER
+    effort: settings.Effort = 1.0
+    teacher: _Text = settings.DEFAULT_TEACHER
+    device: settings.Device | None = None
 
 
 class _CameraTable(Struct):
     url: _Url
     scene: _Text | None = None
     zones: _Text | None = None
-    interval: DetectionInterval = DEFAULT_INTERVAL
+    interval: settings.DetectionInterval = settings.DEFAULT_INTERVAL
 
 
 class _SiteTable(Struct):
@@ -91,7 +83,7 @@ class _SiteTable(Struct):
     ]
     out_dir: _Text = "results"
     keep_days: _Days | None = None
-    workers: WorkerCount | None = None
+    workers: settings.WorkerCount | None = None
     hang_seconds: _HangSeconds = 30.0
     learning: LearningTable = LearningTable()
     mqtt: MqttTable | None = None
@@ -133,7 +125,7 @@ class Site:
     @staticmethod
     def load(path: PathName) -> "Site":
         """Reads a cameras file and the zones it names. A mistake raises `InputError` with its key."""
-        return load_toml(path, partial(_build, Path(path).absolute().parent))
+        return settings.load_toml(path, partial(_build, Path(path).absolute().parent))
 
     def hide_secrets(self, text: str) -> str:
         """`text` without passwords or values from the environment: a token may be anywhere in a URL."""
@@ -145,22 +137,19 @@ class Site:
 
 
 def _build(home: Path, document: dict[str, Any]) -> Site:
-    table = convert({"cameras": {}} | document, _SiteTable, lenient=True)
+    table = settings.convert({"cameras": {}} | document, _SiteTable, lenient=True)
     secrets: dict[str, str] = {}
     out_dir = _path(home, table.out_dir)
     cameras: dict[str, Camera] = {}
     for name, camera in table.cameras.items():
+        key = settings.subkey("cameras", name)
         if not _NAME.fullmatch(name):
-            raise InputError(
-                f"{name!r} cannot name a camera. Use up to 60 letters, digits, spaces, - . and _."
-            )
+            raise InputError(f"{name!r} cannot name a camera. Use up to 60 letters, digits, spaces, - . _.")
         if twin := cameras.get(name.casefold()):
-            raise InputError(
-                f"the cameras {twin.name!r} and {name!r} need names that differ by more than case."
-            )
+            raise InputError(f"the cameras {twin.name!r} and {name!r} must differ by more than case.")
         cameras[name.casefold()] = Camera(
             name=name,
-            url=_live_url(str(camera.url), f"{subkey('cameras', name)}.url", secrets),
+            url=_live_url(str(camera.url), f"{key}.url", secrets),
             scene=_path(home, camera.scene) if camera.scene else out_dir / name / f"{name}.scene",
             zones=Zones.load(_path(home, camera.zones)) if camera.zones else Zones(),
             interval=camera.interval,

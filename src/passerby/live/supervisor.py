@@ -162,10 +162,8 @@ class _Supervisor:
         hung = [camera for camera in worker.cameras if self.statuses[camera.name].state == "hung"]
         rest = [camera for camera in worker.cameras if camera not in hung]
         for camera in worker.cameras:
-            failure = "It made no progress." if camera in hung else f"Its process {ending}."
-            self._update(
-                camera.name, Status("starting") if hung and camera in rest else Status("failed", failure)
-            )
+            failed = Status("failed", "It made no progress." if camera in hung else f"Its process {ending}.")
+            self._update(camera.name, Status("starting") if hung and camera in rest else failed)
         if len(self._workers) >= self._site.workers + MAX_EXTRA_WORKERS:
             groups = [(worker.cameras, failures)]
         elif hung:

@@ -68,9 +68,8 @@ def _stop(threads: list[CameraThread]) -> None:
 
 
 def _text(record: logging.LogRecord, threads: dict[str, CameraThread]) -> str:
-    return (
-        f"{record.threadName}: {record.getMessage()}" if record.threadName in threads else record.getMessage()
-    )
+    camera = f"{record.threadName}: " if record.threadName in threads else ""
+    return camera + record.getMessage()
 
 
 class _Watchdog:

@@ -1,16 +1,16 @@
 """H.264 in MP4, as browsers play it, with each frame at its true time."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from fractions import Fraction
 
 import av
 import cv2
+import numpy as np
 
-from passerby.errors import OutputError
-from passerby.files import PartialFile, PathName
+from passerby.files import PartialFile, PathName, writing
 from passerby.geometry.boxes import Array
 from passerby.video import Video
+from passerby.video.pixels import planes_of_bgr
 
 _TICKS = 1000  # a second. MP4 gives one frame at most 2^31 ticks, and a gap may last days.
 _MAX_STEP = 2**31 - 2
@@ -50,14 +50,16 @@ class Mp4Screen:
         step = round(time * _TICKS) - self._skipped - self._tick
         self._skipped += max(step - _MAX_STEP, 0)
         self._tick += min(max(step, 1), _MAX_STEP)
-        frame = av.VideoFrame.from_ndarray(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), "yuv420p")
+        frame = av.VideoFrame(self._stream.width, self._stream.height, "yuv420p")
+        for plane, pixels in zip(frame.planes, planes_of_bgr(picture), strict=True):
+            np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, -1)[:, : plane.width] = pixels
         frame.pts, frame.time_base = self._tick, Fraction(1, _TICKS)
-        with self._errors():
+        with writing(self._output.path, av.FFmpegError):
             self._encode(frame)
 
     def close(self, *, complete: bool) -> None:
         if complete:
-            with self._output.closing(), self._errors():
+            with self._output.closing(), writing(self._output.path, av.FFmpegError):
                 try:
                     self._encode(None)
                 finally:
@@ -71,10 +73,3 @@ class Mp4Screen:
         for packet in self._stream.encode(frame):
             packet.duration = max(round(_TICKS / self._rate), 1)  # counts for the last frame only
             self._container.mux(packet)
-
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            yield
-        except av.FFmpegError as error:
-            raise OutputError(f"Cannot write {self._output.path}: {error.strerror}.") from error

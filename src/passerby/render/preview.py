@@ -48,7 +48,7 @@ class Preview:
             self._due = max(self._due + min(time - self._time, _MAX_PAUSE), now)
             self._time = time
             sleep(self._due - now)
-        return self._server.viewers > 0
+        return bool(self._server.viewers)
 
     def show(self, picture: Array, time: float) -> None:
         with self._server.changed:
@@ -71,7 +71,8 @@ class _Server(ThreadingTCPServer):  # HTTPServer would look its own name up in D
         self.token = secrets.token_urlsafe(16)  # every user of this machine can reach the port
         self.changed = Condition()
         self.picture: Array | None = None
-        self.viewers, self.closed = 0, False
+        self.viewers: set[_Handler] = set()
+        self.closed = False
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -81,6 +82,7 @@ class _Handler(BaseHTTPRequestHandler):
     def handle(self) -> None:
         with suppress(OSError):  # the viewer has left
             super().handle()
+        self.server.viewers.discard(self)
 
     def do_GET(self) -> None:
         token, slash, page = self.path.removeprefix("/").partition("/")
@@ -94,14 +96,11 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(_PAGE)
         elif page != "pictures":
             self.send_error(HTTPStatus.NOT_FOUND)
-        elif self.server.viewers >= MAX_VIEWERS:
+        elif len(self.server.viewers) >= MAX_VIEWERS:
             self.send_error(HTTPStatus.SERVICE_UNAVAILABLE)
         else:
-            self._count_viewer(1)
-            try:
-                self._stream()
-            finally:
-                self._count_viewer(-1)
+            self.server.viewers.add(self)
+            self._stream()
 
     def log_message(self, format: str, *args: object) -> None:
         pass
@@ -113,10 +112,6 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Cross-Origin-Resource-Policy", "same-origin")
         self.send_header("X-Frame-Options", "DENY")
         self.end_headers()
-
-    def _count_viewer(self, change: int) -> None:
-        with self.server.changed:
-            self.server.viewers += change
 
     def _stream(self) -> None:
         server, picture = self.server, self.server.picture

@@ -1,0 +1,93 @@
+"""Tracks one timeline into files, after learning its scene if there is none."""
+
+from collections.abc import Callable
+from pathlib import Path
+from threading import Event
+from typing import Any, NamedTuple
+
+from passerby.analytics import Summary, Zones
+from passerby.files import check_outputs
+from passerby.formats.appending import Continuation
+from passerby.formats.text import TextWriter
+from passerby.jobs import check_paths, log
+from passerby.jobs.names import default_paths, live_path
+from passerby.jobs.outputs import SUFFIXES, open_outputs
+from passerby.jobs.scenes import learn_to_file
+from passerby.people import People
+from passerby.pipeline import Pipeline
+from passerby.scene import Scene
+from passerby.settings import Progress
+from passerby.video import Video, is_live
+from passerby.video.filenames import ANNOTATED_ENDING
+
+
+class TrackResult(NamedTuple):
+    video: Video
+    paths: list[Path]
+    frames: int
+    summary: Summary
+
+
+def track_to_files(
+    sources: list[str],
+    out: list[Path],
+    *,
+    scene: Path | None,
+    zones: Path | None,
+    fps: float | None,
+    start: str | None,
+    learning: dict[str, Any],
+    hindsight: float | None,
+    tracking: dict[str, Any],
+    blur: bool,
+    preview: bool,
+    progress: Progress,
+    stoppable: Callable[[Callable[[], None]], Event],
+) -> TrackResult:
+    """`learning` and `tracking` are arguments of `learn` and `Tracker`.
+
+    `stoppable` is called as tracking begins, with what ends a wait for video. Its event ends the run.
+    """
+    dpm_model = tracking["dpm_model"]
+    # Defaults are never names that are taken, so they cannot be inputs.
+    by_suffix = check_paths(out, SUFFIXES, [*sources, scene, zones, dpm_model])
+    endings = ([] if out else [".jsonl", ANNOTATED_ENDING]) + ([] if scene else [".scene"])
+    check_outputs(defaults := default_paths(sources[0], endings))
+    shapes = Zones.load(zones) if zones else None
+    if blur and out and not (preview or by_suffix[".mp4"]):
+        log.warning("--blur does nothing without an .mp4 output or --preview.")
+    if not scene:
+        Video(sources, fps=fps, start=start).close()  # its faults are better found before learning
+        scene = defaults.pop()
+        detection = {"detector": tracking["detector"] or "learned", "dpm_model": dpm_model}
+        learn_to_file(sources, scene, fps=fps, progress=progress, **detection, **learning)
+    paths = defaults or [live_path(path) if is_live(sources[0]) else path for path in out]
+    camera = Scene.load(scene)
+    every = "auto" if by_suffix[".html"] else None  # only the report shows intervals
+    pipeline = Pipeline(camera, shapes, every=every, hindsight=hindsight, **tracking)
+    with Video(sources, fps=fps, start=start) as video:
+        screen = None
+        if preview:
+            from passerby.render.preview import Preview
+
+            screen = Preview(paced=not video.live)
+            log.info("Preview: %s", screen.url)
+        stop = stoppable(video.close)
+        sinks = open_outputs(paths, video, pipeline.counter, scene=camera, blur=blur, preview=screen)
+        earlier = [sink.ending for sink in sinks if isinstance(sink, TextWriter) and sink.ending]
+        renumber = Continuation(earlier) if earlier else None
+        pipeline.run(video, [*sinks, _ProgressSink(video, progress)], renumber=renumber, stop=stop)
+    return TrackResult(video, paths, pipeline.frames, pipeline.counter.summary())
+
+
+class _ProgressSink:
+    def __init__(self, video: Video, progress: Progress) -> None:
+        self._progress, self._total, self._lost = progress, video.duration or 0, 0.0
+        self._stage = "Tracking until Ctrl-C" if video.live else "Tracking"
+
+    def write(self, people: People) -> None:
+        self._lost += people.gap
+        self._progress(self._stage, people.time - self._lost, self._total)
+
+    def close(self, *, complete: bool) -> None:
+        pass
