@@ -20,7 +20,7 @@ def dask_cluster(folder, workers, *options):
 
     def start(*arguments):
         command = [sys.executable, "-m", "dask", *arguments, *ON_LOOPBACK]
-        environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}  # the same code as ours
         processes.append(subprocess.Popen(command, cwd=folder, env=environment, stderr=subprocess.DEVNULL))
 
     try:

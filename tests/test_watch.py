@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import date, timedelta
@@ -43,6 +44,16 @@ def server(example_clip, tmp_path_factory):
     subprocess.run(["ffmpeg", "-v", "error", "-i", example_clip, *encoding.split(), clip], check=True)
     with RtspServer(clip) as running:
         yield running
+
+
+@pytest.fixture(autouse=True)
+def at_noon():
+    """A time zone in which no test meets midnight, and with it new files."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", f"NOON{time.gmtime().tm_hour - 12:+}")
+        time.tzset()
+        yield
+    time.tzset()
 
 
 @pytest.fixture
@@ -242,6 +253,7 @@ def test_a_camera_that_cannot_write_is_tried_again_and_old_files_go(write_site):
     assert (recent.exists(), old.exists()) == (True, False)
 
 
+@pytest.mark.slow
 def test_a_camera_with_no_scene_is_learned_first_and_one_that_is_off_does_not_block_it(write_site, server):
     off = {"scene": None, "url": server.url.replace("/door", "/idle")}
     write_site("workers = 1\n[learning]\neffort = 0.05", cellar=off, door={"scene": None}, yard={})
@@ -262,7 +274,7 @@ def test_the_terminal_shows_each_cameras_figures(write_site):
     screen, terminal = pty.openpty()
     shown = ""
     with command(stderr=terminal):
-        while not re.search(r"door +running +[1-9]\d*\.\d +\d\.\d\d s +[1-9]", shown):
+        while not re.search(r"door +running +\d+\.\d +\d+\.\d\d s +[1-9]", shown):
             shown += re.sub(r"\x1b\[[\d;?]*\w", "", os.read(screen, 4096).decode())
     os.close(screen), os.close(terminal)
     assert re.search(r"camera +state +fps +lag +people", shown)

@@ -53,8 +53,7 @@ def load_scene(path: Path) -> Scene:
     scene = Scene.load(path)
     if scene.detector == "dpm":
         raise SceneError(
-            f"{path} was made for the dpm detector, which `watch` cannot use. "
-            "Learn it again without --detector."
+            f"{path} was made for dpm, which `watch` cannot use. Learn it again without --detector."
         )
     return scene
 

@@ -186,9 +186,8 @@ class Store:
         try:
             counts = msgspec.json.decode(text, type=file_type, strict=False)
         except (msgspec.DecodeError, RecursionError):
-            raise OutputError(
-                f"{path} is damaged or from a newer Passerby. Repair it, or move it away to count from zero."
-            ) from None
+            advice = "Repair it, or move it away to count from zero."
+            raise OutputError(f"{path} is damaged, or not from this Passerby. {advice}") from None
         for kind, keys in _KEYS.items():
             for shape, key in product(getattr(self._zones, kind), keys):
                 getattr(counts, kind).setdefault(shape, {}).setdefault(key, 0)

@@ -30,12 +30,7 @@ class Annotated:
     """
 
     def __init__(
-        self,
-        screens: Sequence[Screen],
-        counter: Counter,
-        ignored: Sequence[IgnoredArea] = (),
-        *,
-        blur: bool,
+        self, screens: Sequence[Screen], counter: Counter, ignored: Sequence[IgnoredArea] = (), *, blur: bool
     ) -> None:
         self._screens, self._counter, self._blur = screens, counter, blur
         self._overlay, self._ignored = Overlay(), ignored
