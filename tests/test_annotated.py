@@ -12,7 +12,7 @@ from walkers import decode, described, feed, people_at, write_all
 
 from passerby.analytics import Counter, Zones
 from passerby.jobs.outputs import open_outputs
-from passerby.render.annotated import Annotated
+from passerby.render.annotated import Annotator
 from passerby.render.preview import Preview
 from passerby.scene.geometry import Geometry
 
@@ -149,7 +149,7 @@ def test_the_preview_is_blurred_and_drawn_only_for_a_viewer(preview):
     assert not preview.wants(0)
     with get(preview.url + "pictures") as response:
         feed(
-            [Annotated([preview], Counter(Zones()), blur=True)],
+            [Annotator([preview], Counter(Zones()), blur=True)],
             [people_at(n, [(99, 99)]) for n in range(15)],
             NOISE,
         )

@@ -1,7 +1,3 @@
-"""How much of the machine this process may use."""
+from loky import cpu_count as usable_cores
 
-import os
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+__all__ = ["usable_cores"]

@@ -59,14 +59,14 @@ def open_outputs(
                 case suffix:
                     outputs.append(TEXT_FORMATS[suffix](path, video))
         if screens:
-            from passerby.render.annotated import Annotated
+            from passerby.render.annotated import Annotator
             from passerby.render.blur import IgnoredArea
 
             ignored = []
             for polygon in counter.zones.ignored().fitted(video.size) if blur else ():
                 assert scene, "blurring an ignored area takes the height of the people in it"
                 ignored.append(IgnoredArea(polygon, scene.geometry, video.size))
-            outputs.append(Annotated(screens, counter, ignored, blur=blur))
+            outputs.append(Annotator(screens, counter, ignored, blur=blur))
     except BaseException:
         close_all([*outputs, *screens], complete=False)
         raise

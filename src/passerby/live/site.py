@@ -31,7 +31,7 @@ _Url = Annotated[_Text | int, Meta(description="a URL in quotes, or a webcam's n
 _Port = Annotated[int, Meta(ge=1, le=65535, description="from 1 to 65535")]
 _HangSeconds = Annotated[float, Meta(ge=1, le=sys.float_info.max, description="1 second or more")]
 # Strict, as `true` taken for 1 would delete all but yesterday's files.
-_Days = Annotated[int, Meta(ge=1, le=36500, description="a number from 1 to 36500", extra={"strict": True})]
+_Days = Annotated[int, Meta(ge=1, le=36500, description="1 to 36500, unquoted", extra={"strict": True})]
 _Host = Annotated[
     str,
     Meta(pattern=r"^([\w.-]+|[0-9A-Fa-f:]+|\$\{\w+\})\Z", max_length=253),

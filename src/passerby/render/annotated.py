@@ -23,7 +23,7 @@ class Screen(Closable, Protocol):
     def show(self, picture: Array, time: float) -> None: ...
 
 
-class Annotated:
+class Annotator:
     """Shows the shapes and totals of `counter`, which has seen each frame by the time that it gets here.
 
     With `blur`, pictures are held back until it is known who turns up just after them.
