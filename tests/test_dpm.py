@@ -145,6 +145,7 @@ def test_a_damaged_model_is_refused(tmp_path, pattern, replacement, problem):
 
 
 @needs_model
+@pytest.mark.slow
 def test_calibrates_from_labels_and_tracks_without_torch(tmp_path, example_clip, short_clip, scene_file):
     """The labels are the learned detector's tracks."""
 

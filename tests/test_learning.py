@@ -23,7 +23,8 @@ def test_track_with_no_scene_learns_one_and_says_where(first_run):
     assert "walkway.scene" in (first_run / "stderr.txt").read_text()
 
 
-def test_the_scene_knows_how_tall_people_are_and_where_they_walk(scene):
+def test_the_scene_knows_how_tall_people_are_and_where_they_walk(first_run):
+    scene = passerby.Scene.load(first_run / "walkway.scene")
     left, top, right, bottom = reference_rows()[:, 2:].T * 768 / SIZE[0]
     feet = np.column_stack([(left + right) / 2, bottom])
     assert np.median(np.abs(scene.geometry.height_at(feet) / (bottom - top) - 1)) < 0.08
@@ -32,6 +33,7 @@ def test_the_scene_knows_how_tall_people_are_and_where_they_walk(scene):
     assert look_up(scene.regions.empty, np.array([[400, 20], [100, 520]]), scene.size).all()
 
 
+@pytest.mark.slow
 def test_seven_seconds_teach_a_scene_and_the_same_one_again(tmp_path):
     clip = film(tmp_path / "short.mp4", real_frames()[:49])
     stages = []
@@ -44,6 +46,7 @@ def test_seven_seconds_teach_a_scene_and_the_same_one_again(tmp_path):
     assert np.mean([len(people) for people in passerby.track(clip, first)]) > 2
 
 
+@pytest.mark.slow
 def test_an_upside_down_view_is_calibrated_and_a_bystander_painted_out(tmp_path):
     source = max(lone_walk(), key=lambda frame: lone_walk()[frame][3])
     left, top, right, bottom = lone_walk()[source]
@@ -59,6 +62,7 @@ def test_an_upside_down_view_is_calibrated_and_a_bystander_painted_out(tmp_path)
     assert not scene.model
 
 
+@pytest.mark.slow
 def test_the_generic_detector_tracks_with_no_training(scene, tmp_path):
     walk = list(lone_walk())[:10]
     clip = film(tmp_path / "clip.mp4", (with_walker(empty_frame(n), n) for n in walk))
@@ -68,11 +72,13 @@ def test_the_generic_detector_tracks_with_no_training(scene, tmp_path):
     assert np.abs(errors).mean() < 4
 
 
+@pytest.mark.slow
 def test_footage_with_nobody_in_it_is_refused(tmp_path):
     with pytest.raises(passerby.LearningError, match=r"nobody.*Record"):
         passerby.learn(film(tmp_path / "empty.mp4", map(empty_frame, range(60))))
 
 
+@pytest.mark.slow
 def test_things_that_move_are_not_taken_for_people(tmp_path):
     pictures = (
         cv2.rectangle(empty_frame(n), (6 * n, 200), (6 * n + 14, 245), (30, 30, 200), -1) for n in range(60)
@@ -81,6 +87,7 @@ def test_things_that_move_are_not_taken_for_people(tmp_path):
         passerby.learn(film(tmp_path / "post.mp4", pictures))
 
 
+@pytest.mark.slow
 def test_a_moving_camera_is_refused(tmp_path):
     pictures = (
         cv2.resize(frame[40:280, 2 * n : 2 * n + 320], SIZE) for n, frame in enumerate(real_frames()[:90])

@@ -1,5 +1,6 @@
 """The generic detector: a pretrained Transformers model, shown upright tiles. It is the oracle's teacher."""
 
+import os
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
@@ -13,6 +14,7 @@ from passerby.geometry.boxes import Array
 from passerby.scene.tiles import TileShape, to_bgr
 
 require_extra("learn", "torch", "transformers", "timm")
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # or the hub's client calls home, even for a local folder
 
 import torch  # noqa: E402
 import transformers  # noqa: E402

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from passerby.scene.onnx_schema import Model
+from passerby.scene.onnx_schema import ModelProto
 
 MAX_MODEL_BYTES = 2 << 20
 MAX_NODES = 512
@@ -97,7 +97,7 @@ def _parse(content: bytes) -> Any:
     # With this mark ONNX Runtime would read the same bytes in a format of its own.
     _require(content[4:8] != b"ORTM", "is not ONNX")
     try:
-        model = Model.FromString(content)
+        model = ModelProto.FromString(content)
     except DecodeError:
         raise ValueError("the detector is not ONNX") from None
     size = model.ByteSize()

@@ -43,4 +43,4 @@ def _model_class() -> Any:
     return message_factory.GetMessageClass(pool.FindMessageTypeByName("Model"))
 
 
-Model = _model_class()
+ModelProto = _model_class()

@@ -29,7 +29,7 @@ def search(model: Model, bgr: Array, least: float) -> Array:
         size = np.array([component.root.shape[1] // CHANNELS, len(component.root)])
         centres = cells + 1 + size / 2 + moves.mean(1) / 2
         spread = component.anchors[:, 1] - component.anchors[:, 1].mean()
-        stretch = 1 + moves[:, :, 1] @ spread / max(spread @ spread, 1)
+        stretch = 1 + moves[:, :, 1] @ spread / max(float(spread @ spread), 1)
         windows = np.column_stack([centres * model.cell, stretch[:, None] * size * model.cell, scores])
         found.append(windows[scores >= least])
     return np.concatenate(found)
