@@ -41,17 +41,17 @@ def test_tracks_are_taken_in_every_form(tmp_path, form):
     write_all([path := tmp_path / "a.jsonl"], visit(), np.zeros((480, 640, 3), np.uint8))
     pd.testing.assert_frame_equal(to_pandas(form(path)), to_pandas(visit()))
     half = Zones({"door": [(100, 150), (100, 50)]}, size=(320, 240))
-    summary = count(read_tracks(form(path)), half)
+    summary = count(form(path), half)
     assert (summary["lines"]["door"]["in"], summary["missing"], summary["seconds"]) == (1, 60, 0.7)
 
 
 def test_a_table_is_counted_in_local_time(in_brussels):
-    assert count(read_tracks(to_pandas(visit())))["start"] == "2026-03-02T13:00:00+01:00"
+    assert count(to_pandas(visit()))["start"] == "2026-03-02T13:00:00+01:00"
 
 
 def test_a_table_may_be_filtered_and_added_to():
     table = to_pandas(visit()).assign(note="a, b")
-    summary = count(read_tracks(table[table["time"] > 60]), SHAPES)
+    summary = count(table[table["time"] > 60], SHAPES)
     assert (summary["lines"]["door"]["in"], summary["zones"]["room"]["visits"]) == (0, 1)
     assert (summary["missing"], summary["seconds"]) == (0, 0.1)
     assert not list(read_tracks(table[:0]))

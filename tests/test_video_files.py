@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 import psutil
 import pytest
+from loky import cpu_count
 from pytest import approx
 from recorders import (
     ORANGE,
@@ -27,7 +28,6 @@ from recorders import (
 )
 
 from passerby import SourceError
-from passerby.cores import usable_cores
 from passerby.video import Frame, Video
 
 ORANGE_YUV = (132, 81, 181)  # BT.601, video range
@@ -306,9 +306,7 @@ def test_closing_stops_all_iterations_at_the_same_frame(tmp_path):
     assert (list(ahead), numbers_in(behind)) == ([], list(range(12)))
 
 
-@pytest.mark.skipif(
-    not hasattr(os, "sched_setaffinity") or usable_cores() < 2, reason="needs two Linux cores"
-)
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity") or cpu_count() < 2, reason="needs two Linux cores")
 @pytest.mark.parametrize("name", ["h264.mp4", "mjpeg.avi"])
 def test_threads_only_when_allowed_and_useful(tmp_path, name):
     path, process = record(tmp_path / name, **KINDS[name]), psutil.Process()

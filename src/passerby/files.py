@@ -176,6 +176,8 @@ def _identity(path: PathName) -> tuple[int, int] | None:
 
 def _check_writable(path: PathName, target: Path) -> None:
     partial = partial_path(path)
+    with suppress(FileNotFoundError, NotADirectoryError):
+        partial.lstat()  # which raises for a name that is too long
     if not target.parent.is_dir():
         raise OutputError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
     if target.exists() and not target.is_file():

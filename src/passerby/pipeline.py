@@ -17,7 +17,7 @@ from passerby.analytics.records import Record
 from passerby.analytics.summary import without_times
 from passerby.errors import InputError
 from passerby.files import Closable, PathName, close_all
-from passerby.formats.track_files import format_of, read_runs
+from passerby.formats.track_files import AnyTracks, format_of, read_runs, read_tracks
 from passerby.people import People
 from passerby.scene import Scene, scene_from
 from passerby.settings import Progress
@@ -153,7 +153,7 @@ def _closing(video: Video, tracker: Tracker, hindsight: float | None) -> Iterato
 
 
 def count(
-    tracks: PathName | Iterable[People],
+    tracks: AnyTracks,
     zones: Zones | PathName | None = None,
     *,
     every: str | float | None = None,
@@ -164,7 +164,7 @@ def count(
     """Counts crossings and visits. Returns what `counts.json` holds.
 
     Args:
-        tracks: What `track` or `read_tracks` yields, a tracks file, or a folder of one camera's `.jsonl`.
+        tracks: What `track`, `read_tracks` or `to_pandas` gives, a file, or a folder of one camera's.
         zones: The lines and zones, or their file. Without any, only the people in view are counted.
         every: Also count per interval, as in "15min".
         fps: The frame rate of MOTChallenge rows. Without it, what is measured in seconds is None.
@@ -173,7 +173,7 @@ def count(
     """
     counter = Counter(zones_from(zones), every)
     if not isinstance(tracks, str | PathLike):
-        replay([tracks], counter)
+        replay([read_tracks(tracks)], counter)
         return counter.summary()
     path = Path(tracks)
     timeless = path.is_file() and format_of(path) == ".txt" and fps is None and every is None

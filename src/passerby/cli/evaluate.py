@@ -23,7 +23,7 @@ def evaluate(
         Path, argument("RESULTS", "Tracks as MOTChallenge .txt, .jsonl, .csv or CVAT .xml, or a folder.")
     ],
     truth: Annotated[
-        Path, option("LABELS", "MOTChallenge, CVAT or CVML labels, or a folder of them named as the results.")
+        Path, option("LABELS", "MOTChallenge, CVAT (also .zip) or CVML labels, or a folder named alike.")
     ],
     out: Annotated[
         list[Path] | None,
@@ -37,15 +37,10 @@ def evaluate(
         range | None,
         typer.Option(metavar="FIRST-LAST", parser=_frame_range, help="The labelled frames, if not all are."),
     ] = None,
-    video: Annotated[
-        Path | None, option("SOURCE", "The clip, or their folder, to show worst frames.")
-    ] = None,
+    video: Annotated[Path | None, option("SOURCE", "The clips: for worst frames, and their size.")] = None,
 ) -> None:
     """Measure tracks against labels."""
     from passerby.jobs.evaluate import evaluate_to_files
 
-    out = out or []
-    if video and not ignore and not any(path.suffix.lower() == ".html" for path in out):
-        raise typer.BadParameter("it is only for a page. Add --out FILE.html.", param_hint="--video")
-    heads, *rows = evaluate_to_files(results, truth, out, ignore, min_height, frames, video).table()
+    heads, *rows = evaluate_to_files(results, truth, out or [], ignore, min_height, frames, video).table()
     print_table(heads, rows)

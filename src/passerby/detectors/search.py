@@ -37,11 +37,7 @@ def search(
     if not len(tiles):
         return NOBODY
     rows = detector.detect(warp(detector, picture, background, tiles), regions)
-    return merge(rows, tiles, detector.shape)
-
-
-def merge(rows: Array, tiles: Array, shape: TileShape) -> Detections:
-    """A detector's rows as boxes in the scene, with those who are in several tiles taken once."""
+    shape = detector.shape
     off_centre = np.abs(rows[:, 1:3] - (shape.width / 2, shape.height / 2)).max(1) / shape.person
     rows, off_centre = rows[off_centre < MAX_OFF_CENTRE], off_centre[off_centre < MAX_OFF_CENTRE]
     # A detector is at its best on the person that the tile was cut for.

@@ -50,6 +50,7 @@ def learn(
         LearningError: The footage shows nobody, or the camera moves.
     """
     effort, seed = check(effort, Effort, "Effort"), check(seed, Seed, "The seed")
+    device = device and check(device, Device, "The device")
     sources = [sources] if isinstance(sources, str | PathLike | int) else list(sources)
     labels = [labels] if isinstance(labels, str | PathLike) else labels
     if not sources:
@@ -65,9 +66,7 @@ def learn(
     rng = np.random.default_rng(seed)
     # Before sampling, which on a live camera takes up to half an hour.
     name = "generic" if detector == "learned" else detector
-    pretrained = pretrained_detector(
-        name, teacher, dpm_model, device=device and check(device, Device, "The device")
-    )
+    pretrained = pretrained_detector(name, teacher, dpm_model, device=device)
     footage = sample_footage(sources, fps, effort, progress)
     found = label_footage(footage, pretrained, labels or (), effort, rng, progress)
     people = found.people.boxes

@@ -61,12 +61,8 @@ def calibrate_from_labels(
     if axis_known.any():
         turned = people[axis_known]
         turned = turned[_draw(balance(turned[:, CENTRE], size), 4000, rng)]
-        up = refine_up(
-            vanishing_field(turned[:, CENTRE], turned[:, UP], size, rng),
-            turned[:, CENTRE],
-            turned[:, UP],
-            size,
-        )
+        up = vanishing_field(turned[:, CENTRE], turned[:, UP], size, rng)
+        up = refine_up(up, turned[:, CENTRE], turned[:, UP], size)
     fields = []
     for signed in (up, -up):
         along = Geometry(size, signed, np.zeros(6), (0, 0)).up_at(people[:, CENTRE])

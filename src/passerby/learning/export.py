@@ -95,13 +95,8 @@ def to_onnx(network: Network, samples: Array, specialised: Sequence[bool] = ()) 
     output = graph.head(features, *head)
 
     tiles = helper.make_tensor_value_info("tiles", TensorProto.UINT8, ["n", 6, SHAPE.height, SHAPE.width])
-    shape: list[str | int] = [
-        "n",
-        BOX_CHANNELS + HEAT_CHANNELS,
-        SHAPE.height // STRIDE,
-        SHAPE.width // STRIDE,
-    ]
-    maps = helper.make_tensor_value_info(output, TensorProto.FLOAT, shape)
+    shape = BOX_CHANNELS + HEAT_CHANNELS, SHAPE.height // STRIDE, SHAPE.width // STRIDE
+    maps = helper.make_tensor_value_info(output, TensorProto.FLOAT, ["n", *shape])
     model = helper.make_model(
         helper.make_graph(graph.nodes, "detector", [tiles], [maps], graph.weights),
         opset_imports=[helper.make_opsetid("", 17)],

@@ -47,11 +47,8 @@ class Footage:
     def __post_init__(self) -> None:
         self.runs = []
         for before, shot in zip([None, *self.shots], self.shots, strict=False):
-            if (
-                not before
-                or before.source != shot.source
-                or not (shot.follows or shot.time - before.time < 1)
-            ):
+            near = before and before.source == shot.source and shot.time - before.time < 1
+            if not (shot.follows or near):
                 self.runs.append([])
             shot.run = len(self.runs) - 1
             self.runs[-1].append(shot)
@@ -151,9 +148,7 @@ def _bytes(burst: list[Shot]) -> int:
 
 def spread(items: Sequence[Shot], most: int) -> list[Shot]:
     """At most `most` of `items`, evenly spaced."""
-    return [
-        items[index] for index in np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)
-    ]
+    return [items[round(place)] for place in np.linspace(0, len(items) - 1, min(most, len(items)))]
 
 
 def plane_sizes(picture: Picture) -> list[tuple[int, int]]:

@@ -45,9 +45,7 @@ class Network(nn.Module):
         self.region_heads = nn.Conv2d(FINE, MAX_REGIONS, 1)
         with torch.no_grad():
             self.head.weight *= 0.3
-            self.head.bias[
-                BOX_CHANNELS
-            ] = -3  # people are rare, and the first steps should not have to find out
+            self.head.bias[BOX_CHANNELS] = -3  # people are rare, as the first steps need not find out
             self.region_heads.weight.zero_()
             self.region_heads.bias.zero_()
 

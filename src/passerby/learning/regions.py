@@ -43,10 +43,8 @@ def region_map(
     feet = oriented.feet(people.boxes)
     # Dividing by height undoes perspective: far-off steps grow to the length of near ones.
     ground = (feet - np.divide(geometry.size, 2)) / geometry.height_at(feet)[:, None]
-    background_scores = ((oriented.iou(people.boxes, lookalikes.boxes) > 0.1) * lookalikes.scores).max(
-        1, initial=0
-    )
-    scores = np.column_stack([people.scores, background_scores])
+    background_scores = (oriented.iou(people.boxes, lookalikes.boxes) > 0.1) * lookalikes.scores
+    scores = np.column_stack([people.scores, background_scores.max(1, initial=0)])
     features = np.column_stack(
         [ground / (ground.std(0).max() + 1e-9), SCORE_WEIGHT * scores / (scores.std(0) + 0.05)]
     )

@@ -10,9 +10,7 @@ from passerby.learning.oracle import MIN_MOTION
 from passerby.scene.tiles import REACH
 
 OFFSET, LOG_SIZE, HEAT, HEAT_WEIGHT, BOX_WEIGHT = slice(0, 2), slice(2, 4), 4, 5, 6
-CELLS = (
-    np.stack(np.meshgrid(np.arange(SHAPE.width // STRIDE), np.arange(SHAPE.height // STRIDE)), -1) + 0.5
-) * STRIDE
+CELLS = (np.indices((SHAPE.width // STRIDE, SHAPE.height // STRIDE)).T + 0.5) * STRIDE
 
 PEAK_SPREAD = np.array([0.07, 0.11])  # person-heights across and along the body
 FOUND_SCALES = 0.66, 1.5  # people of these sizes must be found; others may be
@@ -57,9 +55,8 @@ def heat_and_boxes(people: Array, hidden: Array, unknown: Array) -> Array:
     maps[HEAT_WEIGHT] = np.maximum(maps[HEAT_WEIGHT], heat > 0.3)
     maps[BOX_WEIGHT] = heat * (heat > 0.2)
     maps[OFFSET] = ((people[nearest, :2] - CELLS) / STRIDE).transpose(2, 0, 1)
-    maps[LOG_SIZE] = (np.log(people[:, 2:] / (TYPICAL_ASPECT, 1) / SHAPE.person) / SIZE_UNIT)[
-        nearest
-    ].transpose(2, 0, 1)
+    log_sizes = np.log(people[:, 2:] / (TYPICAL_ASPECT, 1) / SHAPE.person) / SIZE_UNIT
+    maps[LOG_SIZE] = log_sizes[nearest].transpose(2, 0, 1)
     return maps
 
 

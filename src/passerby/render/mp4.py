@@ -32,7 +32,7 @@ class Mp4Screen:
         self._stream = self._container.add_stream(
             "libx264", Fraction(self._rate).limit_denominator(1001) or 1, options=_X264
         )
-        self._stream.pix_fmt = "yuv420p"
+        self._stream.codec_context.pix_fmt = "yuv420p"
         self._stream.codec_context.time_base = Fraction(1, _TICKS)
         self._stream.codec_context.gop_size = max(round(_KEY_FRAME_SECONDS * self._rate), 1)
         self._stream.codec_context.thread_type = "FRAME"
@@ -46,11 +46,11 @@ class Mp4Screen:
         if width % 2 or height % 2:  # 4:2:0 needs even sides; padding leaves every pixel where it was
             picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
         if self._tick < 0:
-            self._stream.height, self._stream.width = picture.shape[:2]
+            self._stream.codec_context.height, self._stream.codec_context.width = picture.shape[:2]
         step = round(time * _TICKS) - self._skipped - self._tick
         self._skipped += max(step - _MAX_STEP, 0)
         self._tick += min(max(step, 1), _MAX_STEP)
-        frame = av.VideoFrame(self._stream.width, self._stream.height, "yuv420p")
+        frame = av.VideoFrame(self._stream.codec_context.width, self._stream.codec_context.height, "yuv420p")
         for plane, pixels in zip(frame.planes, planes_of_bgr(picture), strict=True):
             np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, -1)[:, : plane.width] = pixels
         frame.pts, frame.time_base = self._tick, Fraction(1, _TICKS)

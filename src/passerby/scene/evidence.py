@@ -1,6 +1,11 @@
 """What a scene was learned from."""
 
 from dataclasses import dataclass
+from typing import Annotated
+
+from msgspec import Meta
+
+Share = Annotated[float, Meta(ge=0, le=1)]
 
 
 @dataclass(frozen=True)
@@ -14,7 +19,7 @@ class Evidence:
         remarks: Plain advice, where the footage was thin.
     """
 
-    seconds: float
-    examples: int
-    f_measure: float | None = None
+    seconds: Annotated[float, Meta(ge=0, le=1e10)]
+    examples: Annotated[int, Meta(ge=0, le=10**10)]
+    f_measure: Share | None = None
     remarks: tuple[str, ...] = ()

@@ -17,7 +17,7 @@ from msgspec import Meta, Struct
 from passerby.errors import SceneError
 from passerby.files import PathName, write_whole
 from passerby.geometry.boxes import Array
-from passerby.scene.evidence import Evidence
+from passerby.scene.evidence import Evidence, Share
 from passerby.scene.geometry import Geometry
 from passerby.scene.network import MAX_MODEL_BYTES, check_network
 from passerby.scene.regions import MAX_REGIONS, Regions
@@ -39,7 +39,6 @@ _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 _Side = Annotated[int, Meta(ge=MIN_SIDE, le=MAX_SIDE)]
 _Coefficient = Annotated[float, Meta(ge=-1e9, le=1e9)]
-_Share = Annotated[float, Meta(ge=0, le=1)]
 _SIX = Meta(min_length=6, max_length=6)
 
 
@@ -56,15 +55,8 @@ class _Geometry(Struct):
 
 
 class _Regions(Struct):
-    thresholds: Annotated[tuple[_Share, ...], Meta(max_length=MAX_REGIONS)]
+    thresholds: Annotated[tuple[Share, ...], Meta(max_length=MAX_REGIONS)]
     specialised: tuple[bool, ...]
-
-
-class _Evidence(Struct):
-    seconds: Annotated[float, Meta(ge=0, le=1e10)]
-    examples: Annotated[int, Meta(ge=0, le=10**10)]
-    f_measure: _Share | None
-    remarks: tuple[str, ...]
 
 
 class _SceneJson(_Header):
@@ -72,38 +64,30 @@ class _SceneJson(_Header):
     teacher: str
     geometry: _Geometry
     regions: _Regions
-    evidence: _Evidence
+    evidence: Evidence
 
 
 _Part = TypeVar("_Part", bound=_Header)
 
 
-def write_parts(
-    path: PathName,
-    geometry: Geometry,
-    background: Array,
-    regions: Regions,
-    evidence: Evidence,
-    detector: DetectorName,
-    model: bytes,
-    teacher: str,
-) -> None:
-    """Writes a scene whole or not at all. The same scene always gives the same bytes."""
+def write_parts(path: PathName, scene: dict[str, Any]) -> None:
+    """Writes a scene, given by its attributes, whole or not at all. The same one gives the same bytes."""
+    regions = scene["regions"]
     described = {
         "format": "passerby-scene",
         "version": VERSION,
-        "detector": detector,
-        "teacher": teacher,
-        "geometry": asdict(geometry),
+        "detector": scene["detector"],
+        "teacher": scene["teacher"],
+        "geometry": asdict(scene["geometry"]),
         "regions": {"thresholds": regions.thresholds, "specialised": regions.specialised},
-        "evidence": asdict(evidence),
+        "evidence": asdict(scene["evidence"]),
     }
     parts = {
         "scene.json": json.dumps(described, indent=1, default=lambda array: array.tolist()).encode(),
-        "background.png": cv2.imencode(".png", background)[1].tobytes(),
+        "background.png": cv2.imencode(".png", scene["background"])[1].tobytes(),
         "regions.png": cv2.imencode(".png", regions.labels.astype(np.uint8))[1].tobytes(),
         "empty.png": cv2.imencode(".png", regions.empty.astype(np.uint8) * 255)[1].tobytes(),
-        "detector.onnx": model,
+        "detector.onnx": scene["model"],
     }
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
@@ -116,7 +100,7 @@ def write_parts(
 
 
 def read_parts(path: PathName) -> dict[str, Any]:
-    """What `write_parts` was given, by name. Raises `SceneError`."""
+    """A scene's attributes. Raises `SceneError`."""
     try:
         with Path(path).open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
@@ -149,7 +133,7 @@ def _parse(content: bytes, name: str) -> dict[str, Any]:
         "geometry": _geometry(described.geometry),
         "background": _background(content),
         "regions": _regions(described.regions, content),
-        "evidence": Evidence(**msgspec.structs.asdict(described.evidence)),
+        "evidence": described.evidence,
         "detector": described.detector,
         "model": _model(content) if described.detector == "learned" else b"",
         "teacher": described.teacher,

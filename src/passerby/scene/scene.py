@@ -50,7 +50,7 @@ class Scene:
 
     def save(self, path: PathName) -> None:
         """Writes the scene file, whole or not at all."""
-        write_parts(path, **{key: value for key, value in vars(self).items() if key != "name"})
+        write_parts(path, vars(self))
 
     @staticmethod
     def load(path: PathName) -> "Scene":

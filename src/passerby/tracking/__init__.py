@@ -16,11 +16,5 @@ def follow(video: Video, tracker: Tracker, *, hindsight: float | None = None) ->
     if hindsight is None:
         hindsight = 0 if video.live else DEFAULT_HINDSIGHT
     check(hindsight, Hindsight, "Hindsight")
-    return _checked(
-        with_hindsight(video, tracker, hindsight) if hindsight else map(tracker.step, video), tracker
-    )
-
-
-def _checked(results: Iterator[People], tracker: Tracker) -> Iterator[People]:
-    yield from results
+    yield from with_hindsight(video, tracker, hindsight) if hindsight else map(tracker.step, video)
     tracker.finish()

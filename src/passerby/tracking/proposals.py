@@ -65,9 +65,7 @@ class SearchPoints:
         self._centres = look_up(cells, self.boxes[:, CENTRE], geometry.size)
         self._probes = look_up(cells, oriented.points_in(self.boxes, np.r_[_BODY, _SURROUND]), geometry.size)
         self._cell = geometry.size[0] / columns, geometry.size[1] / rows
-        middles = (
-            np.stack(np.meshgrid(np.arange(columns), np.arange(rows)), -1).reshape(-1, 2) + 0.5
-        ) * self._cell
+        middles = (np.indices(self.grid).T.reshape(-1, 2) + 0.5) * self._cell
         # A body is about the ellipse inside its box.
         expected = geometry.height_at(middles) ** 2 * TYPICAL_ASPECT * np.pi / 4 / np.prod(self._cell)
         self._least_area = np.maximum(MIN_AREA_SHARE * expected, MIN_BLOB_CELLS).reshape(rows, columns)

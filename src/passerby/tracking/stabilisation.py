@@ -122,8 +122,5 @@ class Stabiliser:
                 self.insist()
         elif not self.changed and self._failed_checks * CHECK_SECONDS >= CHANGED_SECONDS:
             self.changed = True
-            log.warning(
-                "Since %.0f s the view no longer matches %s. If the camera was moved, learn it again.",
-                self._matched_at,
-                self._scene_name,
-            )
+            message = "Since %.0f s the view no longer matches %s. If the camera was moved, learn it again."
+            log.warning(message, self._matched_at, self._scene_name)

@@ -91,21 +91,12 @@ class Composite:
         )
 
     def _layer(self, cutout: Cutout, box: Array) -> Array:
-        rng = self._rng
-        return placed(
-            recoloured(cutout.pixels, rng),
-            box,
-            cutout.aspect,
-            CANVAS,
-            rng.normal(0, 0.05),
-            rng.random() < 0.5,
-        )
+        rng, pixels = self._rng, recoloured(cutout.pixels, self._rng)
+        return placed(pixels, box, cutout.aspect, CANVAS, rng.normal(0, 0.05), rng.random() < 0.5)
 
     def _cast_shadow(self, cutout: Cutout, box: Array) -> None:
-        lean, length = (
-            self._rng.choice([-1, 1]) * self._rng.uniform(0.9, np.pi),
-            box[3] * self._rng.uniform(0.5, 1.5),
-        )
+        lean = self._rng.choice([-1, 1]) * self._rng.uniform(0.9, np.pi)
+        length = box[3] * self._rng.uniform(0.5, 1.5)
         centre = box[:2] + (np.sin(lean) * length / 2, box[3] / 2 - np.cos(lean) * length / 2)
         shadow = placed(
             cutout.pixels, np.array([*centre, 0.7 * box[2], length]), cutout.aspect, CANVAS, lean, False

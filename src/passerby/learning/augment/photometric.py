@@ -27,17 +27,12 @@ class PhotometricJitter:
         x[shaken, 3:] = x[shaken, 3:].roll(rng.integers(-1, 2, 2).tolist(), (2, 3))
 
         # Sun and shade fall on both pictures, or have come or gone since the background was learned.
-        strengths = rng.normal(0, 0.45, (2, count, 1, 1)) * (
-            rng.random((2, count, 1, 1)) < [[[[0.3]]], [[[0.3]]]]
-        )
+        strengths = rng.normal(0, 0.45, (2, count, 1, 1)) * (rng.random((2, count, 1, 1)) < 0.3)
         both, one = self._lights[rng.integers(PATTERNS, size=(2, count))] * self._tensor(strengths)
         in_tile = self._tensor(rng.random((count, 1, 1)) < 0.6)
         exposure = self._tensor(rng.normal(0, 0.25, (count, 1, 1)) + rng.normal(0, 0.05, (2, count, 1, 1)))
-        for plane, light in (
-            (0, both + one * in_tile + exposure[0]),
-            (3, both + one * (1 - in_tile) + exposure[1]),
-        ):
-            x[:, plane] = ((x[:, plane] - BLACK) * light.exp() + BLACK).clamp_(max=250)
+        for plane, light in (0, one * in_tile + exposure[0]), (3, one * (1 - in_tile) + exposure[1]):
+            x[:, plane] = ((x[:, plane] - BLACK) * (both + light).exp() + BLACK).clamp_(max=250)
         x -= 128
         grain = rng.exponential(2.5, (count, 1, 1, 1))
         x[:, :3].addcmul_(self._noises[rng.integers(PATTERNS, size=count)], self._tensor(grain))
