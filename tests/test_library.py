@@ -90,3 +90,26 @@ def test_ignored_areas_fit_themselves_to_the_video(short_clip, scene_file):
 def test_a_tracker_takes_a_scene_or_its_path(scene, scene_file):
     for given in (scene, scene_file, str(scene_file)):
         assert passerby.Tracker(given).update(scene.background, 0.0).size == scene.size
+
+
+def mishaps():
+    """The camera is nudged, and then dark for a second."""
+    dark = [standing(frame, gap=0.1, blind="dark") for frame in range(2, 12)]
+    return [standing(0, [(9, 9)]), standing(1, [(9, 9)], shift=(4.5, -2)), *dark, standing(12, [(9, 9)])]
+
+
+@pytest.mark.parametrize("form", [str, to_pandas])
+@pytest.mark.parametrize("name", ["a.jsonl", "a.csv"])
+def test_shift_and_blind_survive(tmp_path, name, form):
+    write_all([tmp_path / name], mishaps())
+    for ours, given in zip(read_tracks(form(tmp_path / name)), mishaps(), strict=True):
+        assert (ours.shift, ours.blind) == (given.shift, given.blind)
+        assert (ours.time, ours.gap) == pytest.approx((given.time, given.gap))
+
+
+def test_a_live_run_adds_to_a_csv_in_the_columns_that_it_has(tmp_path):
+    write_all([path := tmp_path / "a.csv"], mishaps()[:1])
+    path.write_text("".join(line.rsplit(",", 3)[0] + "\n" for line in path.read_text().splitlines()))
+    write_all([path], mishaps()[1:], live=True)
+    assert {line.count(",") for line in path.read_text().splitlines()} == {19}
+    assert count(path)["missing"] == 1

@@ -68,6 +68,7 @@ def test_csv_and_pandas_give_the_same_table(tmp_path):
         ("2", "2", "0.0", "0.875"),
     ]
     saved = pd.read_csv(tmp_path / "a.csv", parse_dates=["clock"]).dropna().reset_index(drop=True)
+    assert set(saved.pop("blind")) == {"no"}
     table = passerby.to_pandas(iter(walk()))
     pd.testing.assert_frame_equal(table, saved, check_dtype=False)
     assert table["id"].dtype == int

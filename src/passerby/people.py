@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 FRAME_COLUMNS = ("frame", "time", "clock", "gap")
 _CORNER_COLUMNS = ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4")
 PERSON_COLUMNS = ("id", "left", "top", "right", "bottom", *_CORNER_COLUMNS, "feet_x", "feet_y", "score")
+SHIFT_COLUMNS = ("shift_x", "shift_y")
 _MAX_IDS_SHOWN = 8
 
 
@@ -33,6 +34,10 @@ class People:
         clock: The time of day, when known.
         gap: Seconds of video lost just before this frame.
         size: The picture's width and height. None for saved tracks that do not say.
+        shift: How far the view has moved from the scene's, in pixels. Boxes stay in the video's own pixels,
+            so a shape that was drawn on the scene lies at shape + shift.
+        blind: Why the frame shows nothing usable: "dark", "blank" (covered, or a "no signal" card), "frozen"
+            or "moved" (another view). Nobody is in it, and its `gap` is the time since the frame before.
     """
 
     frame: int
@@ -45,6 +50,8 @@ class People:
     clock: datetime | None = None
     gap: float = 0.0
     size: tuple[int, int] | None = None
+    shift: tuple[float, float] = (0.0, 0.0)
+    blind: str | None = None
 
     def __post_init__(self) -> None:
         for array in (self.ids, self.xyxy, self.corners, self.feet, self.scores):

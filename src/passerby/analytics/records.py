@@ -16,6 +16,8 @@ Seconds = Annotated[float, Meta(ge=0, le=MAX_TIME)]
 Number = Annotated[int, Meta(ge=0, le=2**62)]
 Side = Annotated[int, Meta(ge=1, le=2**20)]
 Point = tuple[Pixels, Pixels]
+CAUSE = r"^[a-z]{1,20}$"  # one word, so that a later version can add some
+Cause = Annotated[str, Meta(pattern=CAUSE)]
 
 
 class Sighting(Struct, gc=False):
@@ -42,13 +44,24 @@ class Record(Struct, gc=False):
     clock: datetime | None = None
     gap: Seconds = 0.0
     size: tuple[Side, Side] | None = None
+    shift: Point = (0.0, 0.0)
+    blind: Cause | None = None
     version: int = 1
 
 
 def to_record(people: People) -> Record:
     columns = (people.ids, people.xyxy, people.corners, people.feet, people.scores)
     sightings = list(map(Sighting, *(column.tolist() for column in columns)))
-    return Record(people.frame, people.time, sightings, people.clock, people.gap, people.size)
+    return Record(
+        people.frame,
+        people.time,
+        sightings,
+        people.clock,
+        people.gap,
+        people.size,
+        people.shift,
+        people.blind,
+    )
 
 
 def to_people(record: Record, size: tuple[int, int] | None) -> People:
@@ -64,4 +77,6 @@ def to_people(record: Record, size: tuple[int, int] | None) -> People:
         clock=record.clock,
         gap=record.gap,
         size=size,
+        shift=record.shift,
+        blind=record.blind,
     )

@@ -3,36 +3,53 @@
 import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from passerby.analytics.records import MAX_TIME, Record
+import numpy as np
+
+from passerby.analytics.records import CAUSE, MAX_TIME, Record
 from passerby.formats.appending import Moment
 from passerby.formats.rows import BLOCK, check_ids, equal_runs, sightings, with_quiet_frames
 from passerby.formats.tables import Line, Row, numbers, table
 from passerby.formats.text import TextWriter, clock_text, parse_clock, person_values, rounded
-from passerby.people import FRAME_COLUMNS, PERSON_COLUMNS, People
+from passerby.people import FRAME_COLUMNS, PERSON_COLUMNS, SHIFT_COLUMNS, People
 
 if TYPE_CHECKING:
     import pandas
 
 _COLUMNS = FRAME_COLUMNS + PERSON_COLUMNS
+_VIEW_COLUMNS = (*SHIFT_COLUMNS, "blind")  # a table may lack them
+_SEEING = "no"  # not empty, or dropping the rows that have an empty cell would drop everyone
+
+
+class Gap(NamedTuple):
+    """A frame that follows lost video and has nobody in it, so that a data frame has no row for it."""
+
+    frame: int
+    time: float
+    clock: str
+    seconds: float
+    blind: str | None = None
 
 
 class CsvWriter(TextWriter):
     """One row per person and frame, numbered as in JSON Lines. A gap gets a row even with nobody there."""
 
-    HEADER = ",".join(_COLUMNS).encode() + b"\n"
+    HEADERS = tuple(",".join(names).encode() + b"\n" for names in (_COLUMNS + _VIEW_COLUMNS, _COLUMNS))
     ID = re.compile(rb"\n\d+,[^,]*,[^,]*,[^,]*,(\d+),")
 
     def lines(self, people: People) -> str:
-        if not (len(people) or people.gap):
+        if not (len(people) or people.gap or people.blind):
             return ""
         when = f"{people.frame},{rounded(people.time)},{clock_text(people)},{rounded(people.gap)}"
+        view = ""
+        if self._header == self.HEADERS[0]:
+            view = f",{people.shift[0]:.2f},{people.shift[1]:.2f},{people.blind or _SEEING}"
         if not len(people):
-            return when + "," * 16 + "\n"
-        return f"{when},%d,{'%.2f,' * 14}%.3f\n" * len(people) % person_values(people)
+            return f"{when}{',' * 16}{view}\n"
+        return f"{when},%d,{'%.2f,' * 14}%.3f{view}\n" * len(people) % person_values(people)
 
     @staticmethod
     def moment(line: str) -> Moment:
@@ -53,7 +70,7 @@ def read_records(path: Path) -> Iterator[Record]:
 
 def read_dataframe(tracks: "pandas.DataFrame") -> Iterator[Record]:
     """Reads the table of `to_pandas` as the CSV that it would save. Clocks go back to local time."""
-    header = Row("The table as CSV", 1, [name for name in _COLUMNS if name in tracks])
+    header = Row("The table as CSV", 1, [name for name in _COLUMNS + SHIFT_COLUMNS if name in tracks])
     blocks = (tracks.iloc[at : at + BLOCK][header.cells] for at in range(0, len(tracks), BLOCK))
     lines = chain.from_iterable(block.to_csv(header=False, index=False).splitlines() for block in blocks)
     frames = _with_gaps(_frames(header, enumerate(lines, 2)), tracks.attrs.get("gaps", ()))
@@ -63,9 +80,12 @@ def read_dataframe(tracks: "pandas.DataFrame") -> Iterator[Record]:
         yield record
 
 
-def _with_gaps(records: Iterator[Record], gaps: Iterable[tuple[int, float, str, float]]) -> Iterator[Record]:
+def _with_gaps(records: Iterator[Record], gaps: Iterable[Gap]) -> Iterator[Record]:
     """Puts back the `gaps` that fall between `records`. A table that was cut short has others too."""
-    waiting = [Record(frame, time, [], parse_clock(clock), gap) for frame, time, clock, gap in gaps][::-1]
+    waiting = [
+        Record(gap.frame, gap.time, [], parse_clock(gap.clock), gap.seconds, blind=gap.blind)
+        for gap in starmap(Gap, gaps)
+    ][::-1]
     for number, record in enumerate(records):
         while waiting and waiting[-1].frame < record.frame:
             gap = waiting.pop()
@@ -82,10 +102,16 @@ def _frames(header: Row, lines: Iterator[Line]) -> Iterator[Record]:
             f"there is no column named {missing[0]!r}. This should be a table from `track` or `to_pandas`; "
             "name MOTChallenge rows .txt."
         )
-    record, clock_column = None, header.cells.index("clock")
+    record = None
+    clock_column = header.cells.index("clock")
+    blind_column = header.cells.index("blind") if "blind" in header.cells else None
+    shift_columns = {name: header.cells.index(name) for name in SHIFT_COLUMNS if name in header.cells}
     columns = {name: header.cells.index(name) for name in ("frame", "time", "gap", *PERSON_COLUMNS)}
     while block := list(islice(lines, BLOCK)):
         values = numbers(block, header, columns, required=3)  # a row may only mark a gap
+        shifts = np.zeros((len(block), 2))
+        if len(shift_columns) == 2:
+            shifts = np.nan_to_num(numbers(block, header, shift_columns, required=0))
         check_ids(values[:, 3], [number for number, _ in block], header.path)
         for start, end in equal_runs(values[:, :2]):
             frame, time, gap = values[start, :3].tolist()
@@ -97,11 +123,20 @@ def _frames(header: Row, lines: Iterator[Line]) -> Iterator[Record]:
                 if record:
                     yield record
                 record = Record(int(frame), time, [], _clock(block[start], clock_column, header), gap)
+                record.shift = tuple(shifts[start].tolist())
+                if blind_column is not None and np.isnan(values[start, 3]):
+                    record.blind = _cause(header.at(block[start]), blind_column)
             record.people += sightings(values[start:end, 3:])
             if len({each.id for each in record.people}) < len(record.people):
                 raise header.at(block[start]).error(f"frame {record.frame} has an id twice.")
     if record:
         yield record
+
+
+def _cause(row: Row, column: int) -> str | None:
+    if (text := row.cell(column)) and not re.match(CAUSE, text):
+        raise row.error(f"blind should be no, or a cause such as dark, not {text[:40]!r}.")
+    return None if text in ("", _SEEING) else text
 
 
 def _clock(line: Line, column: int, header: Row) -> datetime | None:

@@ -5,33 +5,47 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from passerby.errors import optional_library
+from passerby.formats.csv import Gap
 from passerby.formats.text import clock_text
 from passerby.formats.track_files import AnyTracks, read_tracks
-from passerby.people import FRAME_COLUMNS, PERSON_COLUMNS
+from passerby.people import FRAME_COLUMNS, PERSON_COLUMNS, SHIFT_COLUMNS
 
 if TYPE_CHECKING:
     import pandas
 
 
 def to_pandas(tracks: AnyTracks, fps: float | None = None) -> "pandas.DataFrame":
-    """Needs `pandas`. One row per person and frame, with the columns of the CSV output; `clock` is in UTC.
+    """Needs `pandas`. One row per person and frame, with the CSV's columns but `blind`; `clock` is in UTC.
 
     Takes what `read_tracks` does. What has no row is kept in the table's `attrs`, for `count`: the picture's
     "size", and the "gaps" after which nobody was in view.
     """
     pandas = optional_library("pandas")
-    moments, counts, values, gaps, size = [], [], bytearray(), [], None
+    moments, counts, values, size = [], [], bytearray(), None
+    gaps: list[Gap] = []
     for people in read_tracks(tracks, fps):
         size = people.size
         if len(people):
-            moments.append((people.frame, people.time, people.clock, people.gap))
+            moments.append((people.frame, people.time, people.clock, people.gap, *people.shift))
             counts.append(len(people))
             values += people.columns().data
         elif people.gap:
-            gaps.append((people.frame, people.time, clock_text(people), people.gap))
-    when = pandas.DataFrame(moments, columns=FRAME_COLUMNS)
+            _note(gaps, Gap(people.frame, people.time, clock_text(people), people.gap, people.blind))
+    when = pandas.DataFrame(moments, columns=FRAME_COLUMNS + SHIFT_COLUMNS)
     when["clock"] = pandas.to_datetime(when["clock"], utc=True)
     who = pandas.DataFrame(np.frombuffer(values).reshape(-1, len(PERSON_COLUMNS)), columns=PERSON_COLUMNS)
     table = when.loc[when.index.repeat(counts)].reset_index(drop=True).join(who)
-    table.attrs = {"size": size, "gaps": gaps}
-    return table.astype({"frame": int, "time": float, "gap": float, "id": int})
+    table = table[[*FRAME_COLUMNS, *PERSON_COLUMNS, *SHIFT_COLUMNS]]
+    table.attrs = {"size": size, "gaps": list(map(tuple, gaps))}
+    return table.astype({"frame": int, "id": int} | dict.fromkeys(("time", "gap", *SHIFT_COLUMNS), float))
+
+
+def _note(gaps: list[Gap], gap: Gap) -> None:
+    """Keeps only the ends of a blind stretch: pandas copies `attrs` in every operation."""
+    if (
+        gap.blind
+        and [each.blind for each in gaps[-2:]] == [gap.blind] * 2
+        and gaps[-1].frame == gap.frame - 1
+    ):
+        gaps.pop()
+    gaps.append(gap)

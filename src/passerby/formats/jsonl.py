@@ -51,6 +51,10 @@ def json_line(people: People) -> str:
         head += f',"clock":"{clock_text(people)}"'
     if people.gap:
         head += f',"gap":{rounded(people.gap)}'
+    if any(people.shift):
+        head += f',"shift":[{people.shift[0]:.2f},{people.shift[1]:.2f}]'
+    if people.blind:
+        head += f',"blind":"{people.blind}"'
     body = ",".join([_JSON_PERSON] * len(people)) % person_values(people) if len(people) else ""
     return f'{head},"people":[{body}]}}'
 

@@ -42,9 +42,11 @@ def with_quiet_frames(name: str, records: Iterable[Record]) -> Iterator[Record]:
         if last and (steps := record.frame - last.frame) > 1:
             if steps > MAX_QUIET_FRAMES:
                 raise InputError(f"{name} jumps over {MAX_QUIET_FRAMES:,} frames after frame {last.frame}.")
-            step = max(record.time - record.gap - last.time, 0) / steps
+            blind = last.blind and record.blind  # a data frame keeps only the ends of such a stretch
+            step = max(record.time - record.gap - last.time, 0) / (steps - bool(blind))
+            gap = step if blind else 0.0
             for number in range(1, steps):
                 clock = last.clock and last.clock + timedelta(seconds=number * step)
-                yield Record(last.frame + number, last.time + number * step, [], clock)
+                yield Record(last.frame + number, last.time + number * step, [], clock, gap, blind=blind)
         yield record
         last = record

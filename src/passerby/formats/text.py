@@ -23,7 +23,7 @@ class TextWriter(ABC):
         ending: Where the tracks already in an appended file stop, if it holds any.
     """
 
-    HEADER: ClassVar[bytes] = b""
+    HEADERS: ClassVar[tuple[bytes, ...]] = (b"",)  # a new file's, then others that may be appended to
     ID: ClassVar[re.Pattern[bytes]]  # finds every id in a run of lines, each with a newline before it
 
     def __init__(self, path: PathName, video: Video, *, skip: int = 0) -> None:
@@ -34,10 +34,13 @@ class TextWriter(ABC):
         self.ending: Ending | None = None
         try:
             with writing(path):
+                start = self._file.read(max(map(len, self.HEADERS)))
+                self._file.seek(0)
+                self._header = next(filter(start.startswith, self.HEADERS), self.HEADERS[0])
                 if video.live:
-                    self.ending = read_ending(self._file, path, self.HEADER, self.ID, self.moment, skip)
+                    self.ending = read_ending(self._file, path, self._header, self.ID, self.moment, skip)
                 if not self._file.tell():
-                    self._file.write(self.HEADER)
+                    self._file.write(self._header)
         except BaseException:
             self._file.close()
             raise
