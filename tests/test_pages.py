@@ -13,7 +13,7 @@ import pytest
 from crossings import DOOR, ROOM, SHAPES, SHAPES_TOML, run, standing, stroll, walk
 
 from passerby import Counter, Scene, Zones
-from passerby.pipeline import replay
+from passerby.counting import replay
 from passerby.reports.counts import Report
 from passerby.reports.scene import scene_page
 from passerby.scene.evidence import Evidence

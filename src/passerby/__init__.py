@@ -15,11 +15,11 @@ from passerby.errors import SourceError as SourceError
 if TYPE_CHECKING:
     from passerby.analytics import Counter as Counter
     from passerby.analytics import Zones as Zones
+    from passerby.counting import count as count
     from passerby.formats.dataframes import to_pandas as to_pandas
     from passerby.formats.track_files import read_tracks as read_tracks
     from passerby.learning import learn as learn
     from passerby.people import People as People
-    from passerby.pipeline import count as count
     from passerby.pipeline import track as track
     from passerby.scene import Scene as Scene
     from passerby.tracking import Tracker as Tracker
@@ -33,7 +33,7 @@ _HOMES = {
     "Scene": "scene",
     "Tracker": "tracking",
     "Zones": "analytics",
-    "count": "pipeline",
+    "count": "counting",
     "learn": "learning",
     "read_tracks": "formats.track_files",
     "to_pandas": "formats.dataframes",

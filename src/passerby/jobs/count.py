@@ -4,10 +4,11 @@ from pathlib import Path
 
 from passerby.analytics import Counter, Summary
 from passerby.analytics.summary import without_intervals
+from passerby.counting import count, replay
 from passerby.formats.counts import counts_csv, counts_json
 from passerby.formats.track_files import read_runs
 from passerby.jobs import check_paths, save
-from passerby.pipeline import count, replay, zones_from
+from passerby.pipeline import zones_from
 from passerby.scene import Scene
 from passerby.settings import Progress
 
