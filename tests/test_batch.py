@@ -89,6 +89,21 @@ def test_another_scene_or_setting_means_tracking_again(short_clip, scene_file, t
     assert tracked_with(scene, interval=0.5) == 1
 
 
+def test_other_tracking_code_means_tracking_again(short_clip, scene_file, tmp_path):
+    package = shutil.copytree(Path(executors.__file__).parents[1], tmp_path / "installed" / "passerby")
+
+    def said_after_changing(module):
+        with (package / module).open("a") as source:
+            source.write("CHANGED = True\n")
+        command = [PASSERBY, "batch", short_clip, "--scene", scene_file, "--out-dir", tmp_path / "out"]
+        environment = os.environ | {"PYTHONPATH": str(package.parent)}
+        return subprocess.run(command, capture_output=True, text=True, env=environment).stderr
+
+    assert batch([short_clip], scene_file, tmp_path / "out").tracked == 1
+    assert "1 up to date" in said_after_changing("reports/charts.py")
+    assert "1 tracked" in said_after_changing("tracking/kalman.py")
+
+
 def test_ignored_areas_are_left_out_at_any_resolution(short_clip, scene_file, tmp_path):
     everywhere = Zones(ignore={"all": [(-9, -9), (30, -9), (30, 30), (-9, 30)]}, size=(16, 12))
     assert batch([short_clip], scene_file, tmp_path, zones=everywhere).frames == 40

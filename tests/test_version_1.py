@@ -77,15 +77,18 @@ def test_tracks_give_the_same_counts():
     assert_holds(passerby.count("door.jsonl", "zones.toml", every="2s"), stored)
 
 
-def test_a_batch_folder_is_up_to_date():
+def test_a_batch_folder_is_counted_and_then_tracked_again_under_the_same_names():
+    assert (
+        passerby.count("batch", "zones.toml")["lines"] == passerby.count("door.jsonl", "zones.toml")["lines"]
+    )
     _, _, (_, recorded), _, (_, tracked) = json_lines("batch/.passerby-batch")[-1]
     for path, changed in [("door.mp4", recorded), ("batch/door.jsonl", tracked)]:
         os.utime(path, ns=(changed, changed))  # Git does not keep these.
     command = [PASSERBY, "batch", "door.mp4", "--scene", "walkway.scene", "--out-dir", "batch"]
-    assert "1 up to date" in subprocess.run(command, check=True, capture_output=True, text=True).stderr
-    assert {path.name: path.stat().st_mtime_ns for path in Path("batch").glob("*.jsonl")} == {
-        "door.jsonl": tracked
-    }
+    for expected in ("1 tracked", "1 up to date"):
+        assert expected in subprocess.run(command, check=True, capture_output=True, text=True).stderr
+    (result,) = Path("batch").glob("*.jsonl")
+    assert result.name == "door.jsonl" and result.stat().st_mtime_ns != tracked
 
 
 @needs_mediamtx

@@ -15,6 +15,7 @@ from loky import cpu_count
 from passerby.analytics import Zones
 from passerby.batch.discovery import SourceFile, find_recordings
 from passerby.batch.executors import run_locally, run_on_cluster
+from passerby.batch.fingerprint import code_fingerprint
 from passerby.batch.manifest import Manifest
 from passerby.batch.processes import collect_warnings
 from passerby.errors import InputError, OutputError, describe
@@ -36,6 +37,7 @@ class _Shared(NamedTuple):
     fps: float | None
     ignored: Zones
     tracker_options: dict[str, Any]
+    code: str
 
 
 class _Job(NamedTuple):
@@ -90,7 +92,7 @@ def batch(
         tracker_options["dpm_model"] = str(Path(model).absolute())
     zones = zones_from(zones)
     ignored = Zones(ignore=zones.ignore, size=zones.size) if zones.ignore else Zones()
-    shared = _Shared(Scene.load(scene), fps, ignored, tracker_options)
+    shared = _Shared(Scene.load(scene), fps, ignored, tracker_options, code_fingerprint())
     Tracker(shared.scene, **tracker_options)  # a wrong option is one error, not one for each file
     digest = _digest(scene, shared)
     found = find_recordings(sources)
@@ -123,6 +125,8 @@ def batch(
 
 def track_recording(shared: _Shared, job: _Job) -> _Outcome:
     """What a worker does, here or on a cluster. It raises nothing: one bad file must not stop the rest."""
+    if shared.code != code_fingerprint():
+        return _Outcome(error="Its worker has another version of Passerby. Install the same one everywhere.")
     with collect_warnings() as records:
         try:
             with Video(job.recording.path, fps=shared.fps, threads=False) as video:
@@ -160,7 +164,7 @@ def _outcomes(
 def _digest(scene: PathName, shared: _Shared) -> str:
     """Changes with anything but the video that a result depends on."""
     areas = list(shared.ignored.ignore.values())
-    options = json.dumps([shared.fps, shared.ignored.size, areas, shared.tracker_options])
+    options = json.dumps([shared.fps, shared.ignored.size, areas, shared.tracker_options, shared.code])
     return hashlib.sha256(Path(scene).read_bytes() + options.encode()).hexdigest()[:16]
 
 
