@@ -52,7 +52,7 @@ def running(*arguments, until, lines=20):
 
 
 def lines_in(path):
-    return Path(path).read_bytes().count(b"\n") if Path(path).exists() else 0
+    return Path(path).read_bytes().count(b"\n") if Path(path).is_file() else 0
 
 
 def frames_in(path):
@@ -182,16 +182,20 @@ def long_job(example_clip, scene_file):
     return "track", *[example_clip] * 30, "--scene", scene_file, *EVERY_OUTPUT
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_finishes_every_output(long_job, number):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_finishes_every_output_as_a_part_beside_the_earlier_result(long_job, number):
+    earlier = [Path(f"a{suffix}") for suffix in SUFFIXES]
+    for path in earlier:
+        path.write_text("earlier")
     with running(*long_job, "--blur", until="a.jsonl.partial") as process:
         process.send_signal(number)
-        assert "Stopped early" in process.communicate(timeout=60)[1]
+        assert re.search(r"Stopped early.*a\.mp4\.partial", process.communicate(timeout=60)[1])
     assert process.returncode == 128 + number
-    assert files() == sorted(f"a{suffix}" for suffix in SUFFIXES)
-    count = len(frames_in("a.jsonl"))
-    assert count == len(decode("a.mp4")[0]) == int(ElementTree.parse("a.xml").findtext("meta/task/size"))
-    assert "</html>" in Path("a.html").read_text()
+    assert {path.read_text() for path in earlier} == {"earlier"}
+    assert files() == sorted(f"{path}{mark}" for path in earlier for mark in ("", ".partial"))
+    frames = int(ElementTree.parse("a.xml.partial").findtext("meta/task/size"))
+    assert frames == len(frames_in("a.jsonl.partial")) == len(decode("a.mp4.partial")[0])
+    assert "</html>" in Path("a.html.partial").read_text()
 
 
 def test_a_killed_run_leaves_whole_lines_and_the_earlier_result(long_job):
@@ -235,6 +239,19 @@ def test_a_second_live_run_adds_to_the_first(camera, scene_file):
     assert streams.PASSWORD[:5].encode() not in everything
 
 
+@pytest.mark.parametrize(
+    ("live", "options", "videos"),
+    [(True, [], 0), (True, ["--preview"], 0), (True, ["--blur"], 1), (False, ["--preview"], 0)],
+)
+def test_video_is_not_kept_unasked(camera, example_clip, scene_file, live, options, videos):
+    command = "track", camera.url if live else example_clip, "--scene", scene_file, *options
+    with running(*command, until="", lines=0) as process:
+        assert any("Tracking" in line for line in process.stderr)
+        process.terminate()
+        process.communicate(timeout=60)
+    assert [sum(suffix in name for name in files()) for suffix in (".jsonl", ".mp4")] == [1, videos]
+
+
 def test_the_last_message_is_about_this_run_alone(camera, scene_file):
     earlier = {"frame": 8999, "time": 7200.0, "clock": "2020-01-01T12:00:00+00:00", "people": [{"id": 700}]}
     Path("a.jsonl").write_text(json.dumps(earlier) + "\n")
@@ -263,7 +280,7 @@ def test_a_browser_shows_the_preview_and_plays_the_video(long_job, browser):
             tab.wait_for_function("document.images[0]?.naturalWidth === 768")
             process.terminate()
             process.communicate(timeout=60)
-        tab.goto(Path("a.mp4").absolute().as_uri())
+        tab.goto(Path("a.mp4.partial").rename("a.mp4").absolute().as_uri())
         tab.evaluate("video = document.querySelector('video'), video.muted = true, video.play()")
         tab.wait_for_function("video.currentTime > 0.2 && video.videoWidth === 768")
         assert tab.evaluate("video.error") is None

@@ -1,10 +1,12 @@
 """Writing files without losing any: checks made before long work, and `NAME.partial` renamed when whole."""
 
+import errno
 import os
 import shutil
 import sys
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from io import BufferedRandom, FileIO
 from itertools import count
 from pathlib import Path
@@ -19,6 +21,12 @@ PathName = str | os.PathLike[str]
 
 MIN_FREE_BYTES = 1 << 20  # with less, even a scene or a minute of tracks would not fit
 
+_only_a_part = ContextVar("only_a_part", default=False)
+
+
+class DiskFullError(OutputError):
+    """There is no room now, but there may be later."""
+
 
 def partial_path(path: PathName) -> Path:
     """Where `path` is written until it is whole. A link is written through, not replaced."""
@@ -31,7 +39,18 @@ def writing(path: PathName, errors: type[Exception] = OSError) -> Iterator[None]
     try:
         yield
     except errors as error:
-        raise OutputError(f"Cannot write {path}: {getattr(error, 'strerror', None) or error}.") from error
+        kind = DiskFullError if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) else OutputError
+        raise kind(f"Cannot write {path}: {getattr(error, 'strerror', None) or error}.") from error
+
+
+@contextmanager
+def only_a_part(cut_short: bool) -> Iterator[None]:
+    """If the work was `cut_short`, files that are finished in this block keep the name `NAME.partial`."""
+    token = _only_a_part.set(cut_short)
+    try:
+        yield
+    finally:
+        _only_a_part.reset(token)
 
 
 def check_suffix(path: PathName, suffixes: Collection[str]) -> str:
@@ -42,7 +61,17 @@ def check_suffix(path: PathName, suffixes: Collection[str]) -> str:
     return suffix
 
 
-def check_outputs(outputs: Iterable[PathName], inputs: Iterable[object] = ()) -> None:
+def check_room(path: PathName, room: int) -> None:
+    """Raises unless `room` bytes are free where `path` would go."""
+    with writing(path):
+        usage = shutil.disk_usage(partial_path(path).parent)
+    if usage.free < room < usage.total:  # mounted buckets report a total of 0
+        raise DiskFullError(f"Cannot write {path}: the disk is full.")
+
+
+def check_outputs(
+    outputs: Iterable[PathName], inputs: Iterable[object] = (), room: int = MIN_FREE_BYTES
+) -> None:
     """Raises unless every output can be written without harming an input. Changes nothing on disk.
 
     Inputs that are not existing files, such as URLs and None, are passed over.
@@ -58,6 +87,7 @@ def check_outputs(outputs: Iterable[PathName], inputs: Iterable[object] = ()) ->
                 raise OutputError(f"Cannot write {path}: it is given as an output twice.")
             written.add(key)
             _check_writable(path, target)
+            check_room(path, room)
 
 
 def unused_paths(stem: PathName, *endings: str) -> list[Path]:
@@ -101,8 +131,8 @@ class _LockableFile(FileIO):
 class PartialFile:
     """A file that is written as `NAME.partial`, and replaces `NAME` only when it is whole and on disk."""
 
-    def __init__(self, path: PathName) -> None:
-        check_outputs([path])
+    def __init__(self, path: PathName, room: int = MIN_FREE_BYTES) -> None:
+        check_outputs([path], room=room)
         self.path = path
         self.partial = partial_path(path)
         self.file = open_exclusively(self.partial, path)
@@ -118,7 +148,8 @@ class PartialFile:
             self.file.flush()
             os.fsync(self.file.fileno())
             self.file.close()
-            self.partial.replace(self.partial.with_suffix(""))
+            if not _only_a_part.get():
+                self.partial.replace(self.partial.with_suffix(""))
 
     def abandon(self, *, keep: bool = False) -> None:
         """Leaves `NAME` as it was. With `keep`, the partial file stays if there is anything in it."""
@@ -145,8 +176,26 @@ class PartialFile:
 
 def write_whole(path: PathName, content: str | bytes) -> None:
     """Writes `path` whole or not at all; text as UTF-8."""
-    with PartialFile(path).closing() as file:
+    with PartialFile(path, room=len(content)).closing() as file:
         file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+
+
+def write_json_somehow(path: Path, text: bytes) -> None:
+    """`write_whole`, but with no room for a second copy, the old file's own blocks are written over."""
+    try:
+        write_whole(path, text)
+    except DiskFullError:
+        if not path.exists():
+            raise
+        with writing(path), path.open("r+b") as file:
+            size = file.seek(0, os.SEEK_END)
+            # It grows first, by spaces: if even they do not fit, it is still the JSON that it was.
+            file.write(b" " * (len(text) - size))
+            file.flush()
+            file.seek(0)
+            file.write(text.ljust(size))
+            file.flush()
+            os.fsync(file.fileno())
 
 
 class Closable(Protocol):
@@ -189,6 +238,3 @@ def _check_writable(path: PathName, target: Path) -> None:
         raise OutputError(f"Cannot write {path}: {partial.name} is in the way.")
     with TemporaryFile(dir=target.parent, buffering=0) as probe:
         probe.write(b"\n")
-    usage = shutil.disk_usage(target.parent)
-    if usage.free < MIN_FREE_BYTES < usage.total:  # mounted buckets report a total of 0
-        raise OutputError(f"Cannot write {path}: the disk is full.")

@@ -11,7 +11,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from passerby.analytics import Counter, Summary, Zones
 from passerby.errors import InputError
-from passerby.files import Closable, PathName, close_all
+from passerby.files import Closable, PathName, close_all, only_a_part
 from passerby.people import People
 from passerby.scene import Scene
 from passerby.tracking import Tracker, follow
@@ -42,6 +42,7 @@ class Pipeline:
 
     Attributes:
         frames: How many have gone to the sinks so far.
+        cut_short: Whether a recording was stopped before its end.
     """
 
     def __init__(
@@ -58,6 +59,7 @@ class Pipeline:
         self.tracker = Tracker(scene, ignore=zones.ignored(), **tracker_options)
         self.counter = Counter(zones, every, totals)
         self.frames = 0
+        self.cut_short = False
         self._hindsight = hindsight
 
     def run(
@@ -70,8 +72,8 @@ class Pipeline:
     ) -> None:
         """Gives every frame's people to the counter and the sinks, and closes the sinks whatever happens.
 
-        They are finished when the video ends, is closed, or `stop` is set. After an exception, or without a
-        single frame, earlier results stay as they were.
+        They are finished when the video ends or `stop` is set, but part of a recording stays `NAME.partial`.
+        Then, after an exception, and without a single frame, earlier results stay as they were.
 
         Args:
             renumber: Makes frames and ids follow those of an earlier run that the sinks add to.
@@ -96,7 +98,9 @@ class Pipeline:
             complete = self.frames > 0
         finally:
             self.counter.finish()
-            close_all(sinks, complete=complete)
+            self.cut_short = bool(stop and stop.is_set()) and not video.live
+            with only_a_part(self.cut_short):
+                close_all(sinks, complete=complete)
 
     def _results(self, video: Video, with_frames: bool) -> Generator[tuple[People, Frame | None]]:
         if not with_frames:

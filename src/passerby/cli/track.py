@@ -14,7 +14,8 @@ from passerby.settings import DEFAULT_INTERVAL, Hindsight
 
 _OUT = (
     "May repeat. .txt is MOTChallenge, .jsonl JSON Lines, .csv a table, .xml CVAT for video, "
-    ".mp4 annotated video and .html a report.  [default: .jsonl and .mp4 in the current folder]"
+    ".mp4 annotated video and .html a report.  "
+    "[default: .jsonl in the current folder; for files without --preview, .mp4 too]"
 )
 _HINDSIGHT = "How far back later frames may correct tracks, up to 10.  [default: 3; 0 for live video]"
 
@@ -59,11 +60,10 @@ def track(
             progress=progress,
             stoppable=stop.listen,
         )
-    early = stop.is_set() and not run.video.live  # for live video, a signal is the usual way to end
     if run.frames:
         dropped = f" {run.video.dropped:,} frames were dropped to keep up." if run.video.dropped else ""
         say(
-            f"{'Stopped early, after' if early else 'Done:'} {run.frames:,} frames "
+            f"{'Stopped early, after' if run.cut_short else 'Done:'} {run.frames:,} frames "
             f"({duration(run.summary['seconds'])}) with {run.summary['view']['visits']:,} tracks.{dropped} "
             f"Wrote {', '.join(map(str, run.paths))}."
         )
@@ -71,4 +71,4 @@ def track(
             print_counts(run.summary)
     else:
         say("Stopped before the first frame. Nothing was written.")
-    raise typer.Exit(128 + stop.number if early else 0)
+    raise typer.Exit(128 + stop.number if run.cut_short else 0)

@@ -6,7 +6,7 @@ from threading import Event
 from typing import Any, NamedTuple
 
 from passerby.analytics import Summary, Zones
-from passerby.files import check_outputs
+from passerby.files import check_outputs, partial_path
 from passerby.formats.appending import Continuation
 from passerby.formats.text import TextWriter
 from passerby.jobs import check_paths, log
@@ -26,6 +26,7 @@ class TrackResult(NamedTuple):
     paths: list[Path]
     frames: int
     summary: Summary
+    cut_short: bool
 
 
 def track_to_files(
@@ -51,7 +52,7 @@ def track_to_files(
     dpm_model = tracking["dpm_model"]
     # Defaults are never names that are taken, so they cannot be inputs.
     by_suffix = check_paths(out, SUFFIXES, [*sources, scene, zones, dpm_model])
-    endings = ([] if out else [".jsonl", ANNOTATED_ENDING]) + ([] if scene else [".scene"])
+    endings = ([] if out else _default_endings(sources[0], blur, preview)) + ([] if scene else [".scene"])
     check_outputs(defaults := default_paths(sources[0], endings))
     shapes = Zones.load(zones) if zones else None
     if blur and out and not (preview or by_suffix[".mp4"]):
@@ -77,7 +78,15 @@ def track_to_files(
         earlier = [sink.ending for sink in sinks if isinstance(sink, TextWriter) and sink.ending]
         renumber = Continuation(earlier) if earlier else None
         pipeline.run(video, [*sinks, _ProgressSink(video, progress)], renumber=renumber, stop=stop)
-    return TrackResult(video, paths, pipeline.frames, pipeline.counter.summary())
+    if pipeline.cut_short:
+        paths = [partial_path(path) for path in paths]
+    return TrackResult(video, paths, pipeline.frames, pipeline.counter.summary(), pipeline.cut_short)
+
+
+def _default_endings(source: str, blur: bool, preview: bool) -> list[str]:
+    """Who asks to watch has not asked to keep pictures of people. Nor has who only names a camera."""
+    keeps_video = not preview and (blur or not is_live(source))
+    return [".jsonl", ANNOTATED_ENDING] if keeps_video else [".jsonl"]
 
 
 class _ProgressSink:
