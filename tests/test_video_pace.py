@@ -87,7 +87,15 @@ def test_a_slow_caller_gets_the_newest_frame(camera):
 def test_a_caller_who_was_away_gets_a_whole_new_picture(camera):
     camera.take()
     frame = camera.take(after=39)
-    assert (number_in(frame), frame.time, frame.gap, camera.video.dropped) == (39, approx(39 * STEP), 0, 38)
+    assert (number_in(frame), frame.time, camera.video.dropped) == (39, approx(39 * STEP), 38)
+
+
+@pytest.mark.parametrize(("away", "gap"), [(20, 0), (39, 38 * STEP)])
+def test_a_hole_too_long_to_follow_people_through_is_a_gap(camera, away, gap):
+    camera.take()
+    assert [camera.take(after=away).gap for _ in range(3)] == approx([gap] * 3)
+    losses = [(loss.reason, loss.seconds) for loss in camera.video.losses]
+    assert losses == [("dropped", approx(3 * gap))] * bool(gap)
 
 
 def test_a_decoder_that_cannot_keep_up_skips_to_key_frames(camera, monkeypatch):

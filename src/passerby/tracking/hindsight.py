@@ -5,17 +5,14 @@ Tracks reach back to their first sighting, gaps are bridged, and boxes are smoot
 
 from bisect import bisect_left
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
-from datetime import datetime
-from typing import NamedTuple
 
 import numpy as np
 
-from passerby.errors import SourceError
 from passerby.geometry.boxes import CENTRE, SIZE, UP, Array
 from passerby.people import People
+from passerby.tracking.reporting import Moment
 from passerby.tracking.track_state import Track
-from passerby.tracking.tracker import COAST_SECONDS, Tracker, in_video
+from passerby.tracking.tracker import COAST_SECONDS, MAX_BRIDGED_GAP, Tracker
 from passerby.video import Frame
 
 POSITION_SECONDS = 0.25  # standard deviations of the smoothing
@@ -96,59 +93,51 @@ def _smooth(path: Array, times: Array) -> Array:
     return rows
 
 
-class _Waiting(NamedTuple):
-    """All that is kept of a frame; the picture is not."""
+class Delay:
+    """Gives frames to a tracker, and one `People` for each of them about `seconds` later."""
 
-    number: int
-    time: float
-    clock: datetime | None
-    gap: float
-    size: tuple[int, int]
-    shift: Array
+    def __init__(self, tracker: Tracker, seconds: float) -> None:
+        self._tracker = tracker
+        self._seconds = max(seconds, COAST_SECONDS + tracker.interval)  # any less, and tracks would flicker
+        self._paths = Paths(longest_gap=self._seconds)
+        self._waiting: deque[Moment] = deque()
+        self._ready, self._group = 0, 1
 
+    def step(self, frame: Frame) -> list[People]:
+        """Tracks the next frame, and returns the results that have waited long enough."""
+        tracker, waiting = self._tracker, self._waiting
+        # A live source is flushed when it stalls. Flushing at every gap keeps a recording's results equal.
+        finished = self.flush() if frame.gap >= MAX_BRIDGED_GAP else []
+        self._paths.add(tracker.observe(frame))
+        self._reach_back(tracker.moment.blind, tracker.blind_since)
+        waiting.append(tracker.moment)
+        while frame.time - waiting[self._ready].time > self._delay_at(waiting[self._ready].time):
+            self._ready += 1
+        if self._ready >= self._group or frame.time - waiting[0].time > self._seconds + RELEASE_SECONDS:
+            finished += self._release(self._ready)
+        return finished
 
-def with_hindsight(frames: Iterable[Frame], tracker: Tracker, seconds: float) -> Iterator[People]:
-    """One `People` a frame, about `seconds` behind the decoder."""
-    seconds = max(seconds, COAST_SECONDS + tracker.interval)  # any less, and steady tracks would flicker
-    paths = Paths(longest_gap=seconds)
-    waiting: deque[_Waiting] = deque()
-    first_delay = FIRST_DELAY + tracker.interval
-    ready = 0
-    released = False
-    failure = None
-    try:
-        for frame in frames:
-            paths.add(tracker.observe(frame))
-            waiting.append(
-                _Waiting(frame.index, frame.time, frame.clock, frame.gap, frame.size, tracker.shift)
-            )
-            while frame.time - waiting[ready].time > min(seconds, first_delay + 4 * waiting[ready].time):
-                ready += 1
-            if (
-                ready >= (RELEASE_FRAMES if released else 1)
-                or frame.time - waiting[0].time > seconds + RELEASE_SECONDS
-            ):
-                yield from _release(waiting, ready, paths, tracker)
-                ready, released = 0, True
-    except SourceError as error:
-        failure = error  # the frames before it still get their results
-    if waiting:
-        paths.extend(tracker.present(), waiting[-1].time)
-        yield from _release(waiting, len(waiting), paths, tracker)
-    if failure:
-        raise failure
+    def flush(self) -> list[People]:
+        """All the results that are left, where the video ends or breaks off."""
+        if not self._waiting:
+            return []
+        self._paths.extend(self._tracker.present(), self._waiting[-1].time)
+        return self._release(len(self._waiting))
 
+    def _delay_at(self, time: float) -> float:
+        return min(self._seconds, FIRST_DELAY + self._tracker.interval + 4 * time)
 
-def _release(waiting: deque[_Waiting], count: int, paths: Paths, tracker: Tracker) -> Iterator[People]:
-    frames = [waiting.popleft() for _ in range(count)]
-    moments, ids, rows = paths.at(
-        np.array([frame.time for frame in frames]), overhang=0.6 * tracker.interval + 1e-6
-    )
-    paths.forget_before(frames[-1].time)
-    shifts = np.array([frame.shift for frame in frames])[moments]
-    xyxy, corners, feet = in_video(rows[:, :6], shifts, tracker.zoom)
-    ends = np.searchsorted(moments, np.arange(count + 1)).tolist()
-    for frame, first, last in zip(frames, ends, ends[1:], strict=False):
-        part = slice(first, last)
-        arrays = ids[part], xyxy[part], corners[part], feet[part], rows[part, 6]
-        yield People(frame.number, frame.time, *arrays, frame.clock, frame.gap, frame.size)
+    def _reach_back(self, cause: str | None, since: float) -> None:
+        """It takes a while to be sure that a camera is blind. The frames of that while were blind too."""
+        for moment in reversed(self._waiting):
+            if not cause or moment.blind or moment.time < since:
+                break
+            moment.blind = cause
+
+    def _release(self, count: int) -> list[People]:
+        moments = [self._waiting.popleft() for _ in range(count)]
+        self._ready, self._group = 0, RELEASE_FRAMES
+        times = np.array([moment.time for moment in moments])
+        numbers, ids, rows = self._paths.at(times, overhang=0.6 * self._tracker.interval + 1e-6)
+        self._paths.forget_before(moments[-1].time)
+        return self._tracker.reporter.people(moments, numbers, ids, rows[:, :6], rows[:, 6])

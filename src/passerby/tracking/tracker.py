@@ -13,8 +13,7 @@ from passerby.detectors.base import Detector
 from passerby.detectors.search import search
 from passerby.errors import InputError
 from passerby.files import PathName
-from passerby.geometry import boxes as oriented
-from passerby.geometry.boxes import CENTRE, Array
+from passerby.geometry.boxes import Array
 from passerby.geometry.polygons import Polygons
 from passerby.people import People
 from passerby.scene import Scene, scene_from
@@ -23,6 +22,7 @@ from passerby.settings import DEFAULT_INTERVAL, DetectionInterval, check
 from passerby.tracking.background import Background
 from passerby.tracking.foreground import MixtureModel
 from passerby.tracking.proposals import Proposals
+from passerby.tracking.reporting import Moment, Reporter
 from passerby.tracking.stabilisation import Stabiliser
 from passerby.tracking.track_state import Track, boxes_at
 from passerby.tracking.tracks import Tracks
@@ -78,7 +78,8 @@ class Tracker:
         self._frames, self._warned_of_steps = 0, False
         self._time = self._detected_at = -math.inf
         self._pace = 1.0
-        self.zoom, self._ignored = np.ones(2), Polygons()
+        self.reporter = Reporter(self.scene.size, self.scene.size, Polygons())
+        self.blind_since = 0.0
 
     @property
     def view_changed(self) -> bool:
@@ -100,10 +101,14 @@ class Tracker:
     def step(self, frame: Frame) -> People:
         """The people in the next frame of a `Video`."""
         self.observe(frame)
+        return self.people()
+
+    def people(self) -> People:
+        """The people in the frame that was observed last."""
         shown = self.present()
         ids, scores = np.array([t.id for t in shown], np.int64), np.array([t.score for t in shown])
-        outlines = in_video(boxes_at(shown, frame.time), self.shift, self.zoom)
-        return People(frame.index, frame.time, ids, *outlines, scores, frame.clock, frame.gap, frame.size)
+        boxes = boxes_at(shown, self._time)
+        return self.reporter.people([self.moment], np.zeros(len(shown), np.intp), ids, boxes, scores)[0]
 
     def finish(self) -> None:
         """Raises `SceneError` if the frames so far, however few, were all of another view."""
@@ -117,8 +122,13 @@ class Tracker:
     def observe(self, frame: Frame) -> list[Track]:
         """Takes in a frame, and returns the tracks that were detected in it, provisional ones too."""
         step = self._advance(frame)
-        if frame.time + step / 2 - self._detected_at < self.interval * self._pace:
-            return []
+        due = frame.time + step / 2 - self._detected_at >= self.interval * self._pace
+        detected = self._look(frame) if due else []
+        when = frame.index, frame.time, frame.clock, frame.gap, step if step < math.inf else 0.0
+        self.moment = Moment(*when, frame.size, self.shift, None)
+        return detected
+
+    def _look(self, frame: Frame) -> list[Track]:
         self._detected_at = frame.time
         picture = self._stabiliser.align(Picture(frame.planes(), self.scene.size), frame.time)
         if self._stabiliser.in_doubt:
@@ -132,7 +142,7 @@ class Tracker:
         foreground = self._mixture.foreground(picture, time)
         tiles, stirring = self._proposals.tiles(foreground, expected, tracks.resting(expected, time), time)
         found = search(self.detector, picture, background, tiles, self.scene.regions_at(tiles))
-        candidates = self._verifier.verify(found, picture, background, self._ignored)
+        candidates = self._verifier.verify(found, picture, background, self.reporter.ignored)
         tracks.update(expected, candidates, time)
         self._background.update(picture, tracks.active, time)
 
@@ -147,20 +157,9 @@ class Tracker:
         if frame.gap >= MAX_BRIDGED_GAP:
             self._tracks.end_all()
         if not self._frames:
-            self.zoom = np.divide(frame.size, self.scene.size)
-            self._ignored = self._ignore.fitted(frame.size).fitted(self.scene.size)
+            self.reporter = Reporter(self.scene.size, frame.size, self._ignore)
         step, self._frames, self._time = frame.time - self._time, self._frames + 1, frame.time
         if MAX_STEP < step - frame.gap < math.inf and not self._warned_of_steps:
             self._warned_of_steps = True
             log.warning("Frames are %.1f s apart. People cannot be followed at under one a second.", step)
         return step
-
-
-def in_video(boxes: Array, shift: Array, zoom: Array) -> tuple[Array, Array, Array]:
-    """The upright boxes, corners and feet, in the video's pixels, of oriented boxes in the scene's."""
-    if not len(boxes):
-        return np.empty((0, 4)), np.empty((0, 4, 2)), np.empty((0, 2))
-    boxes = np.column_stack([boxes[:, CENTRE] + shift, boxes[:, 2:]])
-    corners = oriented.corners(boxes) * zoom
-    xyxy = (oriented.xyxy(boxes).reshape(-1, 2, 2) * zoom).reshape(-1, 4)
-    return xyxy, corners, (corners[:, 2] + corners[:, 3]) / 2

@@ -45,5 +45,5 @@ class Verifier:
         colours, scenery = clothing.describe(picture, background, boxes)
         keep = ~scenery
         for polygon in ignored:
-            keep &= ~inside(polygon, feet + picture.shift)
+            keep &= ~inside(polygon, feet)
         return Candidates(boxes[keep], found.scores[keep], margins[keep], colours[keep])

@@ -18,7 +18,7 @@ from passerby.video.timing import ASSUMED_RATE, Timer, believable, measure_rate
 
 _HEAD = 32  # Packets from which the frame rate is measured.
 _SLACK = 5  # Frames by which headers of whole files miss their length.
-_MAX_BEFORE_PICTURE = 3000  # Packets. Cameras send a key frame at least every few hundred.
+_MAX_BEFORE_PICTURE = 18_000  # Packets: five minutes at 60 a second, as a live source is waited for.
 
 
 class VideoFile:

@@ -14,10 +14,10 @@ from passerby.errors import SourceError
 from passerby.video.cameras import camera_name, check_scheme
 from passerby.video.decoding import LIMITS, display_of
 from passerby.video.frame import Frame
-from passerby.video.losses import Loss, LossLog
+from passerby.video.losses import Loss, LossLog, Reason
 from passerby.video.names import Source
 from passerby.video.pixels import Display
-from passerby.video.receiver import PATIENCE, Arrival, Receiver
+from passerby.video.receiver import MIN_GAP, PATIENCE, Arrival, Receiver
 
 _MAX_BEFORE_PICTURE = 250  # Packets, counted from a key frame.
 _WAIT = 0.5  # Seconds between checks that the receiving thread is not stuck.
@@ -59,9 +59,9 @@ class LiveStream:
         self.size, self.rate, self.lag = (0, 0), 0.0, 0.0
         self.display = Display(self.size)
         self._metronome = Metronome()
-        self._index = self._passed_over = self._dropped_before_start = 0
-        self._origin = self._silence = self._time = 0.0
-        self._behind, self._undecodable = False, 0
+        self._index = self._passed_over = self._dropped_before_start = self._unused = 0
+        self._origin = self._silence = self._time = self._step = 0.0
+        self._behind, self._stalled, self._undecodable = False, False, 0
         self._arrival: Arrival | None = None
         self._ready: deque[_Decoded] = deque()
         self.receiver = Receiver(source, patient)
@@ -92,11 +92,24 @@ class LiveStream:
         self.receiver.close()
 
     def __iter__(self) -> Iterator[Frame]:
+        return filter(None, self.with_stalls())
+
+    def with_stalls(self) -> Iterator[Frame | None]:
         while self.receiver.state != "closed":
             if not self._ready or monotonic() - self._ready[0].arrival.time > PATIENCE:
                 self._fetch()
             if self._ready:
                 yield self._frame(self._ready.popleft())
+            elif not self._stalled and self._is_overdue():
+                self._stalled = True
+                yield None
+
+    def _is_overdue(self) -> bool:
+        """Whether the next frame, however the metronome times it, is bound to follow a gap."""
+        if not self._index or self.receiver.backlog:
+            return False
+        waited = monotonic() - self._origin - self._time
+        return waited > MIN_GAP + _MAX_DRIFT + 3 * max(self._step, 1 / self.rate)
 
     def _frame(self, decoded: _Decoded) -> Frame:
         picture, moment, arrival = decoded
@@ -104,19 +117,26 @@ class LiveStream:
             self._origin, self._silence = moment, arrival.silence
             self._dropped_before_start = self._passed_over + self.receiver.skipped
         time, now = moment - self._origin, monotonic()
-        gap = min(arrival.silence - self._silence, time - self._time)
+        gap, reason = self._gap(time - self._time, arrival)
         if gap:
-            self.losses.add(Loss(self.name, self._time, gap, "interrupted"))
-        elif self._undecodable and self._index:
-            gap = min(self._undecodable / self.rate, time - self._time)
-            self.losses.add(Loss(self.name, self._time, gap, "damaged"))
-        self._undecodable = 0
+            self.losses.add(Loss(self.name, self._time, gap, reason))
+        self._undecodable, self._stalled, self._step = 0, False, time - self._time - gap
         self.losses.flush(time)
         # Asked afresh each time: over weeks the clock is corrected, and summer time comes and goes.
         clock = datetime.fromtimestamp(wall_time() - (now - moment), UTC).astimezone()
         self._index, self._time, self._silence = self._index + 1, time, arrival.silence
-        self.lag = now - arrival.time
+        self._unused, self.lag = self._passed_over + arrival.skipped, now - arrival.time
         return Frame(picture, self.display, self._index - 1, time, clock, gap)
+
+    def _gap(self, step: float, arrival: Arrival) -> tuple[float, Reason]:
+        """How many of the `step` seconds since the last frame are lost, and why."""
+        silence, hole = min(arrival.silence - self._silence, step), step - 1 / self.rate
+        dropped = self._passed_over + arrival.skipped > self._unused
+        if dropped and hole - silence >= MIN_GAP:  # Too long to follow anyone through.
+            return hole, "dropped"
+        if self._stalled:
+            return max(silence, hole), "interrupted"
+        return (silence, "interrupted") if silence else (min(self._undecodable / self.rate, step), "damaged")
 
     def _fetch(self) -> None:
         """Decodes the next packet or, once the caller is behind, all that wait, to keep only the newest."""

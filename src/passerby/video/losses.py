@@ -8,7 +8,7 @@ from typing import Literal
 
 log = logging.getLogger("passerby.video")
 
-Reason = Literal["damaged", "missing", "cut off", "not recorded", "interrupted"]
+Reason = Literal["damaged", "missing", "cut off", "not recorded", "interrupted", "dropped"]
 
 _WORDING: dict[Reason, str] = {
     "damaged": "damaged data at {at}, {length} of video lost",
@@ -16,8 +16,10 @@ _WORDING: dict[Reason, str] = {
     "cut off": "ends at {at}, {length} short of the length in its header",
     "not recorded": "starts {length} after the file before it ends",
     "interrupted": "interrupted at {at}, {length} of video lost",
+    "dropped": "tracking fell behind at {at}, {length} of video dropped",
 }
-_ONE_EVENT = 2.0  # Seconds within which further damage counts as the same event.
+_JOINED = ("damaged", "dropped")  # These come in bursts.
+_ONE_EVENT = 2.0  # Seconds within which more of one counts as the same event.
 _MAX_KEPT = 1000  # A camera on a bad link must not fill the memory.
 
 
@@ -61,7 +63,7 @@ class LossLog:
             self.flush()
             self.latest.append(loss)
         self._growing_until = loss.time + loss.seconds + _ONE_EVENT
-        if loss.reason != "damaged":
+        if loss.reason not in _JOINED:
             self.flush()
 
     def flush(self, now: float = inf) -> None:
@@ -84,5 +86,5 @@ class LossLog:
         return (
             self._growing_until is not None
             and loss.time <= self._growing_until
-            and (loss.source, loss.reason) == (self.latest[-1].source, "damaged")
+            and (loss.source, loss.reason) == (self.latest[-1].source, self.latest[-1].reason)
         )

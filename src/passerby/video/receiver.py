@@ -29,10 +29,13 @@ State = Literal["connecting", "running", "reconnecting", "closed"]
 PATIENCE = 1 / 3
 """Seconds that a frame may wait before newer ones win. It covers a burst of work, within 0.5 s of lag."""
 
+MIN_GAP = 1.0
+"""Seconds without a frame. Less is the network's jitter, and people can be followed through it."""
+
 _BACK_OFF = (0.25, 10.0)  # Seconds before the first retry, and the most between two.
-_MIN_GAP = 1.0  # Seconds of silence. Anything shorter is the network's jitter.
 _MAX_BYTES = 64 * 2**20  # Waiting for a caller who is away, from a camera that sends no key frames.
-_MAX_KEY_FRAME_SECONDS = 30.0  # Seconds. Cameras with "smart" codecs send one every 10 to 20.
+_MAX_KEY_FRAME_SECONDS = 300.0  # With "smart" codecs, such as H.264+, a still view may get one a minute.
+_KEY_FRAME_NOTICE = 10.0  # Seconds after which the wait for one is explained.
 
 
 class Connection(NamedTuple):
@@ -45,12 +48,16 @@ class Connection(NamedTuple):
 
 
 class Arrival(NamedTuple):
-    """A packet, its monotonic time, and the seconds of silence on this source up to then."""
+    """A packet, its monotonic time, and the seconds of silence on this source up to then.
+
+    `skipped` is how many packets before it were thrown away.
+    """
 
     packet: av.Packet
     time: float
     silence: float
     connection: Connection
+    skipped: int = 0
 
 
 class Receiver:
@@ -78,6 +85,11 @@ class Receiver:
     def state(self) -> State:
         return "closed" if self._closed else self._state
 
+    @property
+    def backlog(self) -> int:
+        """How many packets wait to be taken."""
+        return len(self._waiting)
+
     def close(self) -> None:
         """Wakes the caller at once. The thread hangs up at its next packet or time-out."""
         self._closed = True
@@ -93,7 +105,7 @@ class Receiver:
             if self._waiting:
                 arrival = self._waiting.popleft()
                 self._bytes -= arrival.packet.size
-                return arrival, len(self._waiting)
+                return arrival._replace(skipped=self.skipped), len(self._waiting)
         self._replace_stuck_thread()
         return None, 0
 
@@ -166,8 +178,7 @@ class Receiver:
                 continue
             if not started:
                 if not packet.is_keyframe:
-                    if now > began + _MAX_KEY_FRAME_SECONDS:
-                        raise SourceError(f"Cannot read {self._name}: it sends no key frame.")
+                    self._await_key_frame(now - began)
                     continue
                 self.reconnects += self._state == "reconnecting"
                 self._state, self.problem = "running", None
@@ -175,10 +186,22 @@ class Receiver:
             self._queue(Arrival(packet, now, self._silence, connection))
             started = True
 
+    def _await_key_frame(self, waited: float) -> None:
+        if waited > _MAX_KEY_FRAME_SECONDS:
+            raise SourceError(
+                f"Cannot read {self._name}: it has sent no key frame in {waited / 60:.0f} minutes."
+            )
+        notice = (
+            f"Waiting for a key frame from {self._name}. A shorter I-frame interval would end this sooner."
+        )
+        if waited > _KEY_FRAME_NOTICE and self.problem != notice:
+            self.problem = notice
+            log.warning("%s", notice)
+
     def _note_silence(self, now: float, rate: float, broken: bool) -> None:
         if self._last_arrival:
             spacing = now - self._last_arrival
-            if broken or spacing > max(_MIN_GAP, 3 * self._spacing, 3 / rate):
+            if broken or spacing > max(MIN_GAP, 3 * self._spacing, 3 / rate):
                 self._silence += max(spacing - 1 / rate, 1e-3)
             self._spacing = 0.0 if broken else spacing
         self._last_arrival = now
@@ -214,6 +237,6 @@ def _paced(packets: Iterator[av.Packet], tick: float) -> Iterator[av.Packet]:
             early = packet.dts * tick + offset - monotonic()
             if 0 < early < STALL:
                 sleep(early)
-            elif abs(early) > _MIN_GAP:
+            elif abs(early) > MIN_GAP:
                 offset -= early
         yield packet

@@ -71,6 +71,10 @@ class Video:
     def __iter__(self) -> Iterator[Frame]:
         return iter(self._frames)
 
+    def with_stalls(self) -> Iterator[Frame | None]:
+        """The frames, and None when a live source stalls. The next frame then has a `gap` of over 1 s."""
+        return self._stream.with_stalls() if self._stream else iter(self)
+
     def close(self) -> None:
         """Ends iteration. It is safe to call from another thread or a signal handler."""
         self._frames.close()
