@@ -53,6 +53,7 @@ def crossings(frames: list[People], zones: Zones) -> np.ndarray:
     counter = Counter(zones)
     for people in frames:
         counter.update(people)
+    counter.finish()
     return np.array([[line["in"], line["out"]] for line in counter.totals()["lines"].values()])
 
 

@@ -65,7 +65,7 @@ def test_a_line_shows_which_way_is_in_and_its_count_changes_at_the_crossing():
     album = drawn([people_at(n, [(260 - 10 * n, 170)]) for n in range(20)], GREY, zones=zones)
     assert marked(album[0], (150, 145)) and not marked(album[0], (170, 145))
     changes = [n for n in range(1, 20) if (album[n][:60] != album[n - 1][:60]).any()]
-    assert changes == [11]
+    assert changes == [12]  # the first frame that is well past it
 
 
 def test_blur_covers_people_from_before_their_first_sighting_until_after_their_last():

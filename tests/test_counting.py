@@ -1,5 +1,6 @@
 import json
 import tracemalloc
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -14,6 +15,7 @@ from passerby.geometry.polygons import inside
 from passerby.reports.counts import Report
 
 BERLIN = ZoneInfo("Europe/Berlin")
+NOON = datetime(2026, 6, 1, 12, tzinfo=UTC)
 
 
 def directions(frames, zones=SHAPES):
@@ -27,7 +29,16 @@ def directions(frames, zones=SHAPES):
         pytest.param((250, 150), ["out"], id="to the left"),
         pytest.param((150, 250, 150, 250), ["in", "out", "in"], id="to and fro"),
         pytest.param((150, 209, 150), [], id="not far enough"),
-        pytest.param((150, 211, 150), ["in", "out"], id="just far enough"),
+        pytest.param((150, 229, 150), [], id="a U-turn in the doorway"),
+        pytest.param((150, 231, 150), ["in", "out"], id="just far enough"),
+        pytest.param((150, *(188, 212) * 50, 250), ["in"], id="swaying, then on"),
+        pytest.param((189, 211), ["in"], id="first and last seen just past it"),
+        pytest.param((191, 250), [], id="first seen on it"),
+        pytest.param((150, 209), [], id="last seen on it"),
+        pytest.param((150, 215, 195), ["in"], id="last seen on it, having been past"),
+        pytest.param((150, 215, 185), [], id="last seen back on the first side"),
+        pytest.param((150, 215, *[None] * 50, 250), ["in"], id="given up just past it, and seen again"),
+        pytest.param(((150, 90), (220, 90), (220, 150), (150, 150)), [], id="just round it, back through"),
         pytest.param((150, *(195, 205) * 50, 250), ["in"], id="loitering, then on"),
         pytest.param((150, *(195, 205) * 50, 150), [], id="loitering, then back"),
         pytest.param((150, 215, *(195, 215) * 50), ["in"], id="loitering once counted"),
@@ -35,8 +46,8 @@ def directions(frames, zones=SHAPES):
         pytest.param((150, *[None] * 80, 250), ["in"], id="hidden while crossing"),
         pytest.param(((150, 90), (250, 90)), [], id="beyond its end"),
         pytest.param(((150, 50), (250, 50), (250, 200), (150, 200)), ["out"], id="round it, back through"),
-        pytest.param(((195, 110), (205, 105), (205, 50), (150, 50)), [], id="along it and off the end"),
-        pytest.param(((195, 110), (205, 105), (205, 50), (250, 50)), ["in"], id="through its tip"),
+        pytest.param(((185, 110), (205, 105), (205, 50), (150, 50)), [], id="along it and off the end"),
+        pytest.param(((185, 110), (205, 105), (205, 50), (250, 50)), ["in"], id="through its tip"),
     ],
 )
 def test_crossings(steps, expected):
@@ -61,26 +72,126 @@ def test_feet_count_wherever_they_point():
 
     line = Zones({"a": [(0, 200), (300, 200)]})
     assert directions(upside_down(100, 240), line) == []
-    assert directions(upside_down(240, 270), line) == ["in"]
+    assert directions(upside_down(230, 270), line) == ["in"]
 
 
 def test_random_walks_agree_with_the_rule_applied_to_every_frame():
     random = np.random.default_rng(0)
-    paths = 250 + random.normal(0, 9, (1500, 12, 2)).cumsum(axis=0)
-    zones = Zones({"a": [(230, 1e5), (230, -1e5)]}, {"room": ROOM})
-    _, summary = run((standing(frame, feet) for frame, feet in enumerate(paths)), zones)
-    crossings, visits = {"in": 0, "out": 0}, 0
-    for path in paths.transpose(1, 0, 2):
-        side, within = np.sign(path[0, 0] - 230), False
-        for x, y in path:
-            if (x - 230) * side <= -10:
-                side = -side
-                crossings["in" if side > 0 else "out"] += 1
-            outside_by = np.hypot(max(300 - x, x - 400, 0), max(100 - y, y - 300, 0))
-            visits += not within and outside_by == 0
-            within = outside_by == 0 or (within and outside_by < 10)
-    assert min(*crossings.values(), visits) > 20
-    assert (summary["lines"]["a"], summary["zones"]["room"]["visits"]) == (crossings, visits)
+    paths = 250 + random.normal(0, 9, (150, 200, 2)).cumsum(axis=0)
+    _, summary = run(
+        (standing(n, feet) for n, feet in enumerate(paths)), Zones({"a": [(230, 1e5), (230, -1e5)]})
+    )
+    steps = []
+    for offsets in paths[..., 0].T - 230:
+        past = offsets[abs(offsets) > 10]
+        steps += np.diff(np.sign([*past[:1], *past[abs(past) > 30], *past[-1:]])).tolist()
+    assert steps.count(2) > 50
+    assert summary["lines"]["a"] == {"in": steps.count(2), "out": steps.count(-2)}
+
+
+def test_what_a_closed_bent_line_lets_in_is_still_inside_or_was_let_out():
+    random = np.random.default_rng(2)
+    star = [
+        (250, 0),
+        (300, 200),
+        (520, 230),
+        (310, 310),
+        (260, 520),
+        (200, 300),
+        (0, 260),
+        (190, 190),
+        (250, 0),
+    ]
+    for _ in range(30):
+        wander = 250 + random.normal(0, 30, (60, 2)).cumsum(axis=0)
+        ways = directions(walk((-99, -99), *map(tuple, wander), (250, 250)), Zones({"a": star}))
+        assert ways == ["in", "out"] * (len(ways) // 2) + ["in"]
+
+
+def test_a_crossing_has_the_time_and_interval_in_which_it_happened():
+    frames = walk(150, 190, 210, 190, 215, *[215] * 30, 250)
+    events, summary = run([replace(p, clock=NOON + timedelta(seconds=p.time)) for p in frames], every="1s")
+    assert [(e.time, (e.clock - NOON).total_seconds()) for e in events] == [pytest.approx((0.34, 0.34))]
+    assert [each["lines"]["door"]["in"] for each in summary["intervals"]] == [1, 0, 0, 0]
+
+
+def test_someone_last_seen_just_past_the_line_counts_within_seconds():
+    counter = Counter(SHAPES)
+    told = [people.time for people in walk(150, 215, *[None] * 60) if counter.update(people)]
+    assert len(told) == 1 and 3 < told[0] < 4
+    assert (counter.finish(), counter.totals()["lines"]["door"]["in"]) == ([], 1)
+
+
+def test_a_crossing_during_a_gap_is_not_put_in_missing_time():
+    _, summary = run([*walk(150), standing(1, [(250, 200)], time=30.0, gap=29.9)], every="10s")
+    assert [each["lines"]["door"]["in"] for each in summary["intervals"]] == [0, None, None, 1]
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        pytest.param((None, 25, 60, 99), ["in"], id="appears beyond it"),
+        pytest.param((None, 3, 25, 60), ["in"], id="appears before it"),
+        pytest.param((99, 60, 25, None), ["out"], id="vanishes short of it"),
+        pytest.param((99, 25, 3, None), ["out"], id="vanishes beyond it"),
+        pytest.param((99, 25, *[None] * 50, 25, 99), ["out", "in"], id="comes back with the same id"),
+        pytest.param((None, 15, 20, 15, None), [], id="looks in"),
+        pytest.param((None, 70, 99, 70, None), [], id="appears and vanishes further in"),
+        pytest.param((25, 99, 25), [], id="is there as the video starts and ends"),
+    ],
+)
+def test_a_line_at_the_pictures_edge(steps, expected):
+    assert directions(walk(*steps, size=(640, 480)), Zones({"a": [(8, 400), (8, 0)]})) == expected
+
+
+def test_shapes_follow_the_view():
+    standing_still = [*walk(180, 180), *walk(280, 280, first=2, shift=(100, 0))]
+    assert run(standing_still)[0] == []
+    shifted = [standing(p.frame, np.add(p.feet, (90, -40)), shift=(90, -40)) for p in stroll(150, 450, 31)]
+    assert run(shifted) == run(stroll(150, 450, 31))
+
+
+def test_stepping_over_a_thin_zone_is_a_visit():
+    strip = Zones(zones={"mat": [(200, 100), (210, 100), (210, 300), (200, 300)]})
+    events, _ = run(walk(155, 255, rate=1), strip)
+    assert [(e.kind, e.time, e.dwell) for e in events] == [
+        ("enter", pytest.approx(0.45, abs=1e-3), None),
+        ("leave", pytest.approx(0.55, abs=1e-3), 0.1),
+    ]
+    assert run(walk(*(195, 215) * 9), strip)[1]["zones"]["mat"]["visits"] == 1
+    assert run(walk((155, 90), (255, 90)), strip)[0] == run(walk(155, *[None] * 99, 255), strip)[0] == []
+
+
+def test_a_visit_counts_once_it_has_lasted_the_least_dwell():
+    zones = Zones(zones={"room": ROOM}, min_dwell={"room": 2})
+    frames = walk(*[350] * 15, *[450] * 4, *[350] * 30, 450)
+    events, summary = run(frames, zones, every="2s")
+    assert [(e.kind, e.time, e.dwell) for e in events] == [("enter", 1.9, None), ("leave", 4.9, 3.0)]
+    assert [each["zones"]["room"]["visits"] for each in summary["intervals"]] == [1, 0, 0]
+    counter = Counter(zones)
+    assert [people.time for people in frames if counter.update(people)] == [3.9, 4.9]
+
+
+def test_missing_time_keeps_its_cause():
+    frames = walk(*[None] * 100)
+    frames += [standing(n, gap=0.1, blind="dark" if n < 350 else "frozen") for n in range(100, 400)]
+    frames += [standing(400), standing(401, time=45.0, gap=4.9)]
+    summary = run(frames, every="10s")[1]
+    assert (summary["missing"], summary["missing_by_cause"]) == (34.9, {"dark": 25, "frozen": 5, "lost": 4.9})
+    assert [tuple(each.values()) for each in summary["outages"]] == [
+        (9.9, 34.9, 25, "dark"),
+        (34.9, 39.9, 5, "frozen"),
+        (40.1, 45, 4.9, "lost"),
+    ]
+    dark = summary["intervals"][1]
+    assert (dark["missing_by_cause"], dark["lines"]["door"]["in"]) == ({"dark": 10}, None)
+
+
+def test_of_countless_outages_the_longest_are_listed():
+    frames = [standing(n, time=10.0 * n, gap=5.0 if n == 7 else 1.0 * bool(n)) for n in range(2500)]
+    summary = run(frames)[1]
+    assert (summary["missing"], len(summary["outages"])) == (2503, 1000)
+    assert max(each["seconds"] for each in summary["outages"]) == 5
 
 
 def test_inside_agrees_with_the_winding_of_the_corners_round_a_point():
@@ -197,7 +308,7 @@ def test_hours_follow_the_clock_when_it_changes(month, day, expected):
     intervals = run(pacing(datetime(2026, month, day, 0, 20, tzinfo=BERLIN), 4), every="1h")[1]["intervals"]
     assert [each["start"][11:] for each in intervals] == expected
     assert [each["end"] for each in intervals[:-1]] == [each["start"] for each in intervals[1:]]
-    assert [sum(each["lines"]["door"].values()) for each in intervals] == [7, 12, 12, 12, 4]
+    assert [sum(each["lines"]["door"].values()) for each in intervals] == [8, 12, 12, 12, 3]
     assert {each["missing"] for each in intervals} == {0}
 
 
@@ -222,16 +333,45 @@ def test_weeks_start_on_monday():
     assert weeks[0]["start"] == "2026-06-01T00:00:00+02:00"
 
 
-def test_a_clock_set_back_loses_no_counts_and_one_set_decades_on_is_refused():
-    noon = datetime(2026, 6, 1, 12, tzinfo=UTC)
-    frames = [
-        standing(n, [(150 + n % 2 * 100, 200)], clock=noon + timedelta(minutes=minutes))
-        for n, minutes in enumerate((0, 1, 2, 1, -5, 3))
-    ]
-    intervals = run(frames, every="1min")[1]["intervals"]
-    assert [sum(each["lines"]["door"].values()) for each in intervals] == [1, 2, 1, 1]
+@pytest.mark.parametrize("every", ["1h", "auto"])
+def test_hours_come_twice_when_the_clock_is_set_back(every):
+    frames = list(pacing(NOON, 30 if every == "auto" else 4))
+    frames[12:] = [replace(people, clock=people.clock - timedelta(hours=3)) for people in frames[12:]]
+    summary = run(frames, every=every)[1]
+    assert [each["start"][11:13] for each in summary["intervals"][:4]] == ["14", "12", "13", "14"]
+    assert {each["seconds"] for each in summary["intervals"][:3]} == {3600}
+    crossings = [sum(each["lines"]["door"].values()) for each in summary["intervals"]]
+    assert max(crossings) <= 13  # with the one that was under way as the clock was set
+    assert (sum(crossings), summary["missing"]) == (len(frames) - 1, 0)
+
+
+def test_a_clock_that_is_only_corrected_starts_no_interval():
+    frames = [standing(n, clock=NOON + timedelta(seconds=n / 10 - 20 * (n > 5))) for n in range(300)]
+    assert len(run(frames, every="1h")[1]["intervals"]) == 1
+
+
+@pytest.mark.parametrize("local", [True, False])
+@pytest.mark.parametrize(("month", "day", "hours"), [(3, 28, 23), (10, 24, 25)])
+def test_a_change_of_clocks_inside_a_gap_lands_on_its_day(request, month, day, hours, local):
+    """In another time zone than the camera's, the change is taken to be on the day that video resumes."""
+    if local:
+        request.getfixturevalue("in_brussels")
+    last = datetime(2026, month, day + 3 if local else day + 1, 23, 30, tzinfo=BERLIN)
+    before, after = (
+        next(pacing(datetime(2026, month, day - 1, 23, 30, tzinfo=BERLIN), 1)),
+        next(pacing(last, 1)),
+    )
+    lost = (after.clock - before.clock).total_seconds()
+    days = run([before, replace(after, frame=1, time=lost, gap=lost)], every="1d")[1]["intervals"]
+    spans = [[datetime.fromisoformat(each[end]) for end in ("start", "end")] for each in days]
+    assert {moment.hour for span in spans for moment in span} == {0}
+    assert [(end - start) / timedelta(hours=1) for start, end in spans[:3]] == [24, 24, hours]
+    assert spans[-1][0].date() == last.date()
+
+
+def test_a_clock_set_decades_on_is_refused():
     with pytest.raises(InputError, match="Choose longer"):
-        run([standing(0, clock=noon.replace(year=1970)), standing(1, clock=noon)], every="1min")
+        run([standing(0, clock=NOON.replace(year=1970)), standing(1, clock=NOON)], every="1min")
 
 
 def test_interval_lengths():
@@ -243,7 +383,7 @@ def test_interval_lengths():
         172800,
         90,
     ]
-    for text in ("15", "0s", "-1h", "1 month", "nan", "", float("inf")):
+    for text in ("15", "0s", "-1h", "1 month", "1M", "nan", "", float("inf")):
         with pytest.raises(InputError, match="15min"):
             parse_every(text)
 

@@ -38,6 +38,11 @@ def test_reads_a_file_from_notepad_with_a_closed_polygon(tmp_path):
         ("[lines.door]\npoints = [[5, 5], [5, 5]]", "lines.door.points needs at least 2 different"),
         ("[lines.door]\npoints = [[0.1, 0.5], [0.9, 0.5]]", "lines.door.points look like fractions"),
         (f"[zones.queue]\n{LINE}", "zones.queue.points needs at least 3"),
+        (f"[lines.door]\n{LINE}\nmin_dwell = 3", "lines.door.min_dwell is unknown"),
+        (
+            "[zones.a]\npoints = [[0, 0], [9, 0], [9, 9]]\nmin_dwell = '3s'",
+            "zones.a.min_dwell must be seconds",
+        ),
         ("[ignore.tv]\npoints = [[0, 0], [5, 5], [9, 9]]", "ignore.tv.points needs at least 3"),
         (f'[lines."\\u001b[2J"]\n{LINE}', "no control characters"),
         (f"[lines.door]\n{LINE}\n[lines.door]\n{LINE}", "line 3"),

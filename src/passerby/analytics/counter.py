@@ -9,16 +9,17 @@ from typing import Any, Literal
 
 import numpy as np
 
+from passerby.analytics.crossing import PAST, Doubt, Passage, Verdict, way_out
 from passerby.analytics.intervals import Intervals
 from passerby.analytics.records import Record, Sighting, to_record
 from passerby.analytics.summary import WAYS, Summary, summarise
+from passerby.analytics.tally import Tally
 from passerby.analytics.zones import Zones
 from passerby.geometry.polygons import depth
-from passerby.geometry.polylines import Polyline
+from passerby.geometry.polylines import Points, Polyline
 from passerby.people import People
 
-MARGIN = 0.1  # person-heights that feet must be past a line, or out of a zone; more than they jitter
-HIDDEN = 3.0  # seconds for which someone out of sight stays in a zone
+HIDDEN = 3.0  # seconds out of sight after which someone is gone: their visits end and their crossings settle
 FORGOTTEN = 60.0  # seconds out of sight after which an id would be a stranger; keeps memory flat
 _SWEEP = 0.5  # seconds between looks for those who are gone
 _INSTANT = 1e-6  # the weight of a frame whose length is not known
@@ -31,7 +32,7 @@ class Event:
     Attributes:
         name: The line's or zone's.
         id: The person's.
-        time: That of the frame in which it became certain, as is `clock`.
+        time: When it happened, as is `clock`. That may be some way before the frame that made it certain.
         direction: For a crossing.
         dwell: On leaving, the visit's length in seconds.
     """
@@ -45,17 +46,39 @@ class Event:
     dwell: float | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class NearMiss:
+    """Someone "appeared", "vanished" or "turned" at a line and was not counted. Perhaps they did cross."""
+
+    doubt: Doubt
+    name: str
+    id: int
+    time: float
+    clock: datetime | None
+
+
 class _Walker:
     """One id. A shape is not looked at again until they have walked as far as it was from them."""
 
-    __slots__ = ("at", "crossed", "due", "dues", "id", "ignored", "known", "seen", "walked")
+    __slots__ = ("at", "due", "dues", "gone", "id", "ignored", "known", "last", "passages", "seen", "walked")
 
-    def __init__(self, id: int, at: complex, time: float, lines: int, zones: int) -> None:
-        self.id, self.at, self.seen = id, at, time
+    def __init__(self, sighting: Sighting, at: complex, time: float, shapes: int) -> None:
+        self.id, self.last, self.at, self.seen = sighting.id, sighting, at, time
         self.known = self.ignored = False
+        self.gone = -math.inf  # the sighting after which they were last given up
         self.walked = self.due = 0.0
-        self.dues = [0.0] * (lines + zones + 1)  # the last is for all the ignored areas
-        self.crossed = [0] * lines  # 1 or -1 while they are over a line, but by less than the margin
+        self.dues = [0.0] * (shapes + 1)  # the last is for all the ignored areas
+        self.passages: list[Passage] = []  # one for each line, from their first step in view
+
+
+class _Area:
+    """A zone, and who is in it since when. Those `waiting` have not yet stayed for its least dwell."""
+
+    def __init__(self, name: str, points: Points, min_dwell: float) -> None:
+        self.name, self.min_dwell = name, min_dwell
+        self.polygon, self.outline = np.array(points, np.float32), Polyline([*points, points[0]])
+        self.visitors: dict[_Walker, float] = {}
+        self.waiting: list[_Walker] = []
 
 
 class Counter:
@@ -70,6 +93,7 @@ class Counter:
         zones: The shapes, fitted to the picture once a frame has told its size.
         size: That size.
         events: What the latest `update` or `finish` returned.
+        near_misses: What that call decided not to count.
     """
 
     def __init__(
@@ -83,48 +107,57 @@ class Counter:
             name: {way: int(lines.get(name, {}).get(way, 0)) for way in WAYS} for name in zones.lines
         }
         self._visits = {name: int(visits.get(name, {}).get("visits", 0)) for name in zones.zones}
-        self._visitors: dict[str, dict[_Walker, float]] = {name: {} for name in zones.zones}  # since when
         self._dwells = {name: collections.Counter[float]() for name in zones.zones}
         self._walkers: dict[int, _Walker] = {}
         self.events: list[Event] = []
+        self.near_misses: list[NearMiss] = []
         self._latest = Record(0, 0.0, [])
         self._running = False
         self.size: tuple[int, int] | None = None
         self._frame_length = 0.0
+        self._previous = self._resumed = 0.0  # the frame before the latest, and the first since the last gap
         self._next_sweep = -math.inf
 
     def update(self, people: People | Record) -> list[Event]:
-        """Takes the next frame, also if nobody is in it, and returns what happened in it.
+        """Takes the next frame, also if nobody is in it, and returns what became certain with it.
 
         A frame that is earlier than the last one starts a new run, whose ids are other people.
         """
         record = to_record(people) if isinstance(people, People) else people
         time, latest = record.time, self._latest
-        self.events = self.finish() if time < latest.time or record.frame < latest.frame else []
+        self.events, self.near_misses = [], []
+        if time < latest.time or record.frame < latest.frame:
+            self._end_run()
         if record.size and record.size != self.size:
-            self.events = self.events + self.finish()
+            self._end_run()
             self.size = record.size
             self._place(self._drawn.fitted(record.size))
         if self._running:
-            self._frame_length = max(time - latest.time - record.gap, 0.0)
+            self._frame_length = 0.0 if record.blind else max(time - latest.time - record.gap, 0.0)
             if time >= self._next_sweep or record.gap:
                 self._sweep(record)
         elif not self._intervals.all:
             self._intervals.begin(record.clock, time - record.gap)
-        tally = self._intervals.advance(record.clock, self._frame_length, record.gap)
-        self._latest, self._running = record, True
+        if record.gap or not self._running:
+            self._resumed = time
+        tally = self._intervals.advance(record.clock, self._frame_length, record.gap, record.blind)
+        self._latest, self._previous, self._running = record, latest.time, True
+        if record.blind:
+            return self.events
 
-        walkers, in_view = self._walkers, 0
+        walkers, in_view, shift = self._walkers, 0, complex(*record.shift)
         for sighting in record.people:
             x, y = sighting.feet
-            at = x + y * 1j
-            walker = walkers.get(sighting.id)
-            if walker is None:
-                walker = _Walker(sighting.id, at, time, len(self._lines), len(self._areas))
+            at = x + y * 1j - shift
+            try:
+                walker = walkers[sighting.id]
+            except KeyError:
+                walker = _Walker(sighting, at, time, len(self._lines) + len(self._areas))
                 walkers[sighting.id] = walker
-            walker.walked += abs(at - walker.at)
-            if walker.walked >= walker.due:
-                self._judge(walker, at, sighting)
+            walker.walked = walked = walker.walked + abs(at - walker.at)
+            walker.last = sighting
+            if walked >= walker.due:
+                self._judge(walker, at)
             walker.at = at
             if not walker.ignored:
                 walker.seen = time
@@ -133,28 +166,27 @@ class Counter:
         weight = self._frame_length or _INSTANT
         tally.weight += weight
         tally.view.see(in_view, weight)
-        for name, visitors in self._visitors.items():
-            if visitors:
-                tally.zones[name].see([each.seen for each in visitors].count(time), weight)
+        for area in self._areas:
+            if area.visitors:
+                tally.zones[area.name].see([each.seen for each in area.visitors].count(time), weight)
+                if area.waiting:
+                    for walker in area.waiting.copy():
+                        self._admit(area, walker, walker.seen)
         return self.events
 
     def finish(self) -> list[Event]:
-        """Ends the run, and with it every visit. Another run may follow."""
-        self.events = []
-        for name, visitors in self._visitors.items():
-            for walker in list(visitors):
-                self._leave(name, walker, walker.seen, self._latest)
-        self._walkers.clear()
-        self._running, self._next_sweep = False, -math.inf
+        """Ends the run, and with it every visit and open crossing. Another run may follow."""
+        self.events, self.near_misses = [], []
+        self._end_run()
         return self.events
 
     @property
     def occupancy(self) -> dict[str, int]:
         """How many are in each zone now, with those who are hidden for a moment."""
-        return {name: len(visitors) for name, visitors in self._visitors.items()}
+        return {area.name: len(area.visitors) for area in self._areas}
 
     def in_view(self) -> dict[Hashable, complex]:
-        """The feet, as x + iy, of those who counted in the last frame, under keys that no two runs share."""
+        """Who counted in the last frame: their feet on the scene as x + iy, under keys that no runs share."""
         return {
             each: each.at for each in self._walkers.values() if each.seen == self._latest.time and each.known
         }
@@ -175,80 +207,155 @@ class Counter:
     def _place(self, zones: Zones) -> None:
         self.zones = zones
         self._lines = [(name, Polyline(points)) for name, points in zones.lines.items()]
-        self._areas = [(name, np.array(points, np.float32)) for name, points in zones.zones.items()]
+        self._areas = [_Area(name, at, zones.min_dwell.get(name, 0.0)) for name, at in zones.zones.items()]
         self._ignored = [np.array(points, np.float32) for points in zones.ignore.values()]
 
-    def _judge(self, walker: _Walker, at: complex, sighting: Sighting) -> None:
-        walked, dues = walker.walked, walker.dues
+    def _judge(self, walker: _Walker, at: complex) -> None:
+        walked, dues, time = walker.walked, walker.dues, self._latest.time
         before = at if walker.ignored else walker.at
         if walked >= dues[-1]:
             deepest = max([depth(area, at.real, at.imag) for area in self._ignored], default=-math.inf)
             walker.ignored, dues[-1] = deepest > 0, walked + abs(deepest)
         if walker.ignored:
-            walker.due = dues[-1]
+            self._end_passages(walker, at_edge=False)
+            walker.passages, walker.due = [], dues[-1]
             return
         if not walker.known:
             walker.known = True
             self._intervals.tally.view.visits += 1
+        # What happened in a gap is given the time of the frame that shows it: missing time holds no counts.
+        since = walker.seen if walker.seen >= self._resumed else time
+        if self._lines and not walker.passages:
+            self._begin_passages(walker, at)
+            before = at
         lines = len(self._lines)
         for number in range(len(dues) - 1):
-            if walked >= dues[number]:
-                if number < lines:
-                    dues[number] = walked + self._judge_line(number, walker, before, at, sighting)
-                else:
-                    dues[number] = walked + self._judge_zone(number - lines, walker, at, sighting)
+            if walked < dues[number]:
+                continue
+            if number < lines:
+                passage = walker.passages[number]
+                if verdict := passage.step(before, at, walker.last.height, since, time):
+                    self._note(number, walker, verdict)
+                dues[number] = walked + passage.leeway
+            else:
+                dues[number] = walked + self._judge_zone(
+                    self._areas[number - lines], walker, before, at, since
+                )
         walker.due = min(dues)
 
-    def _judge_line(
-        self, number: int, walker: _Walker, before: complex, at: complex, sighting: Sighting
-    ) -> float:
-        """Returns how far they can walk before this line matters again."""
-        name, line = self._lines[number]
-        if crossed := walker.crossed[number] + line.crossings(before, at):
-            side = 1 if crossed > 0 else -1
-            past = line.past(at, side)
-            if abs(past) < MARGIN * sighting.height:
-                walker.crossed[number] = side
-                return 0.0
-            if past > 0:
-                way: Literal["in", "out"] = "in" if side > 0 else "out"
-                self._crossings[name][way] += 1
-                self._intervals.tally.crossings[name, way] += 1
-                self.events.append(
-                    Event("cross", name, walker.id, self._latest.time, self._latest.clock, way)
-                )
-        walker.crossed[number] = 0
-        return line.distance(at)
+    def _begin_passages(self, walker: _Walker, at: complex) -> None:
+        height, time = walker.last.height, self._latest.time
+        walker.passages = [Passage(line, at, height, time) for _, line in self._lines]
+        walker.dues[: len(self._lines)] = [0.0] * len(self._lines)
+        if time > self._resumed:
+            for number, outside in self._lines_at_edge(walker.last, at):
+                passage = walker.passages[number]
+                passage.step(outside, outside, height, time, time)
+                if (verdict := passage.step(outside, at, height, time, time)) and verdict.side:
+                    self._note(number, walker, verdict)
 
-    def _judge_zone(self, number: int, walker: _Walker, at: complex, sighting: Sighting) -> float:
+    def _end_passages(self, walker: _Walker, *, at_edge: bool) -> None:
+        """Settles crossings as of their last sighting. With `at_edge`, the video went on without them."""
+        at, height, time = walker.at, walker.last.height, walker.seen
+        exits = dict(self._lines_at_edge(walker.last, at)) if at_edge else {}
+        for number, passage in enumerate(walker.passages):
+            if number in exits:
+                verdict = passage.step(at, exits[number], height, time, time)
+            else:
+                verdict = passage.end(at, height, time)
+            if verdict:
+                self._note(number, walker, verdict)
+        if exits:
+            walker.passages, walker.due = [], 0.0
+
+    def _lines_at_edge(self, sighting: Sighting, at: complex) -> list[tuple[int, complex]]:
+        """The lines between someone at the picture's edge and the outside, each with a place out there."""
+        size = self.size or self.zones.size
+        if not (size and (steps := way_out(complex(*sighting.feet), sighting.height, size))):
+            return []
+        inside, outside = at + steps[0], at + steps[1]
+        return [(n, outside) for n, (_, line) in enumerate(self._lines) if line.crossings(inside, outside)]
+
+    def _note(self, number: int, walker: _Walker, verdict: Verdict) -> None:
+        name, (time, clock, tally) = self._lines[number][0], self._when(verdict.time)
+        if verdict.doubt:
+            self.near_misses.append(NearMiss(verdict.doubt, name, walker.id, time, clock))
+            return
+        way: Literal["in", "out"] = "in" if verdict.side > 0 else "out"
+        self._crossings[name][way] += 1
+        tally.crossings[name, way] += 1
+        self.events.append(Event("cross", name, walker.id, time, clock, way))
+
+    def _judge_zone(self, area: _Area, walker: _Walker, before: complex, at: complex, since: float) -> float:
         """Returns how far they can walk before this zone matters again."""
-        name, area = self._areas[number]
-        visitors, within = self._visitors[name], depth(area, at.real, at.imag)
-        if within > 0:
-            if walker not in visitors:
-                visitors[walker] = self._latest.time
-                self._visits[name] += 1
-                self._intervals.tally.zones[name].visits += 1
-                self.events.append(Event("enter", name, walker.id, self._latest.time, self._latest.clock))
-        elif walker in visitors:
-            if -within < MARGIN * sighting.height:
-                return 0.0
-            self._leave(name, walker, self._latest.time, self._latest)
-        return abs(within)
+        within = depth(area.polygon, at.real, at.imag)
+        time = left = self._latest.time
+        if walker not in area.visitors:
+            entered = time
+            if within <= 0:
+                watched = since == self._previous or time - since <= HIDDEN
+                over = area.outline.crossings(before, at) if watched and abs(at - before) > -within else []
+                if len(over) < 2:
+                    return -within
+                entered, left = (since + share * (time - since) for share, _ in (over[0], over[-1]))
+            area.visitors[walker] = entered
+            area.waiting.append(walker)
+            self._admit(area, walker, entered)
+        if (margin := PAST * walker.last.height + within) > 0:
+            return margin
+        self._leave(area, walker, left)
+        return -within
 
-    def _leave(self, name: str, walker: _Walker, until: float, record: Record) -> None:
-        dwell = until - self._visitors[name].pop(walker)
-        self._intervals.tally.zones[name].end_visit(dwell)
-        self._dwells[name][float(f"{dwell:.3g}")] += 1  # rounded, so that there are only so many values
-        self.events.append(Event("leave", name, walker.id, record.time, record.clock, dwell=round(dwell, 3)))
+    def _admit(self, area: _Area, walker: _Walker, until: float) -> None:
+        """Counts the visit of someone who is waiting, if by `until` it has lasted long enough."""
+        if until - area.visitors[walker] >= area.min_dwell - _INSTANT:
+            area.waiting.remove(walker)
+            time, clock, tally = self._when(area.visitors[walker])
+            self._visits[area.name] += 1
+            tally.zones[area.name].visits += 1
+            self.events.append(Event("enter", area.name, walker.id, time, clock))
+
+    def _leave(self, area: _Area, walker: _Walker, until: float) -> None:
+        if walker in area.waiting:
+            self._admit(area, walker, until)
+        dwell = until - area.visitors.pop(walker)
+        if walker in area.waiting:
+            area.waiting.remove(walker)
+            return
+        time, clock, tally = self._when(until)
+        tally.zones[area.name].end_visit(dwell)
+        self._dwells[area.name][float(f"{dwell:.3g}")] += 1  # rounded, so that there are only so many values
+        self.events.append(Event("leave", area.name, walker.id, time, clock, dwell=round(dwell, 3)))
+
+    def _when(self, time: float) -> tuple[float, datetime | None, Tally]:
+        """A time of this run, with its clock and its interval's tally."""
+        ago, clock = self._latest.time - time, self._latest.clock
+        if clock and ago:
+            clock = datetime.fromtimestamp(clock.timestamp() - ago, clock.tzinfo)
+        return round(time, 6), clock, self._intervals.tally_before(ago)
 
     def _sweep(self, record: Record) -> None:
-        """Ends the visits of those who are gone. However slow the frames, nobody in the last one is."""
+        """Gives up those who are gone. However slow the frames, nobody in the last one is."""
         self._next_sweep = record.time + _SWEEP
         now = self._latest.time + record.gap
-        for number, (name, visitors) in enumerate(self._visitors.items(), len(self._lines)):
-            for walker in [each for each in visitors if now - each.seen > HIDDEN]:
-                self._leave(name, walker, walker.seen, record)
+        hidden, forgotten = now - HIDDEN, now - FORGOTTEN
+        for walker in list(self._walkers.values()):
+            if walker.seen < hidden and walker.gone != walker.seen:
+                self._give_up(walker)
+            if walker.seen < forgotten:
+                del self._walkers[walker.id]
+
+    def _give_up(self, walker: _Walker) -> None:
+        walker.gone = walker.seen
+        self._end_passages(walker, at_edge=self._resumed <= walker.seen < self._latest.time)
+        for number, area in enumerate(self._areas, len(self._lines)):
+            if walker in area.visitors:
+                self._leave(area, walker, walker.seen)
                 walker.due = walker.dues[number] = 0.0
-        for walker in [each for each in self._walkers.values() if now - each.seen > FORGOTTEN]:
-            del self._walkers[walker.id]
+
+    def _end_run(self) -> None:
+        for walker in self._walkers.values():
+            if walker.gone != walker.seen:
+                self._give_up(walker)
+        self._walkers.clear()
+        self._running, self._next_sweep = False, -math.inf

@@ -25,6 +25,15 @@ def summarise(intervals: Intervals, totals: Summary, dwells: Mapping[str, Mappin
         "end": intervals.label(*intervals.last),
         **_figures(whole, totals),
         "lines": totals["lines"],
+        "outages": [
+            {
+                "start": intervals.label(*each.start),
+                "end": intervals.label(*each.end),
+                "seconds": round(each.seconds, 3),
+                "cause": each.cause,
+            }
+            for each in intervals.outages.longest()
+        ],
     }
     for name, zone in summary["zones"].items():
         zone["visits"] = totals["zones"][name]["visits"]
@@ -35,7 +44,7 @@ def summarise(intervals: Intervals, totals: Summary, dwells: Mapping[str, Mappin
             {
                 "start": intervals.label(each.start, each.start_offset),
                 "end": intervals.label(each.end, each.end_offset),
-                **_figures(each.tally, totals, blank=each.tally.seconds < 1e-3 and not each.tally.weight),
+                **_figures(each.tally, totals, blank=not each.tally.seen),
             }
             for each in intervals.all
         ]
@@ -65,7 +74,8 @@ def _figures(tally: Tally, names: Summary, *, blank: bool = False) -> Summary:
     view = _presence(tally.view, tally.weight)
     return {
         "seconds": round(tally.seconds, 3),
-        "missing": round(tally.missing, 3),
+        "missing": round(sum(tally.missing.values(), 0.0), 3),
+        "missing_by_cause": {cause: round(lost, 3) for cause, lost in sorted(tally.missing.items())},
         "view": shown({key: value for key, value in view.items() if "dwell" not in key}),
         "lines": {name: shown({way: tally.crossings[name, way] for way in WAYS}) for name in names["lines"]},
         "zones": {

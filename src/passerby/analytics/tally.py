@@ -39,15 +39,21 @@ class Tally:
     """The counts of one interval, or of all."""
 
     seconds: float = 0.0  # of video
-    missing: float = 0.0  # seconds lost in gaps
+    missing: dict[str, float] = field(default_factory=lambda: defaultdict(float))  # seconds, by cause
     weight: float = 0.0  # the seconds that the frames stand for; means are taken over these
     view: Presence = field(default_factory=Presence)
     crossings: Counter[tuple[str, str]] = field(default_factory=Counter)  # by line and direction
     zones: dict[str, Presence] = field(default_factory=lambda: defaultdict(Presence))
 
+    @property
+    def seen(self) -> bool:
+        """Whether there was any video."""
+        return self.seconds >= 1e-3 or self.weight > 0
+
     def add(self, other: "Tally") -> None:
         self.seconds += other.seconds
-        self.missing += other.missing
+        for cause, seconds in other.missing.items():
+            self.missing[cause] += seconds
         self.weight += other.weight
         self.view.add(other.view)
         self.crossings.update(other.crossings)

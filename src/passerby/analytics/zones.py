@@ -30,14 +30,20 @@ _A_LIST_OF_POINTS = f"a list of up to {MAX_POINTS} points, as in [[10, 20], [30,
 _Corners = Annotated[list[Any], Meta(max_length=MAX_POINTS, description=_A_LIST_OF_POINTS)]
 _Side = Annotated[float, Meta(ge=2, le=MAX_COORDINATE)]
 _Size = Annotated[tuple[_Side, _Side], Meta(description="the picture's [width, height] in pixels")]
+_Dwell = Annotated[float, Meta(ge=0, le=86400, description="seconds, from 0 to 86400")]
 
 
 class _ShapeTable(Struct):
     points: Any
 
 
+class _ZoneTable(_ShapeTable):
+    min_dwell: Any = None
+
+
 _HEADED = Meta(description="one table for each shape, headed [lines.NAME], [zones.NAME] or [ignore.NAME]")
 _ShapeTables = Annotated[dict[str, Annotated[_ShapeTable, _HEADED]], _HEADED]
+_ZoneTables = Annotated[dict[str, Annotated[_ZoneTable, _HEADED]], _HEADED]
 
 
 class _ZonesFile(Struct):
@@ -45,7 +51,7 @@ class _ZonesFile(Struct):
 
     size: Any = None
     lines: _ShapeTables = {}
-    zones: _ShapeTables = {}
+    zones: _ZoneTables = {}
     ignore: _ShapeTables = {}
 
 
@@ -58,12 +64,14 @@ class Zones:
         zones: Polygons whose visitors are counted and timed.
         ignore: Polygons in which nobody counts.
         size: The width and height of the picture they were drawn on, if that may not be the video's.
+        min_dwell: By a zone's name, the seconds that someone must stay in it to count as a visit.
     """
 
     lines: Mapping[str, Points] = field(default_factory=dict)
     zones: Mapping[str, Points] = field(default_factory=dict)
     ignore: Mapping[str, Points] = field(default_factory=dict)
     size: tuple[int, int] | None = None
+    min_dwell: Mapping[str, float] = field(default_factory=dict)
     _warned_at: set[tuple[int, int]] = field(default_factory=set, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -74,6 +82,12 @@ class Zones:
         for kind in KINDS:
             shapes = {name: _checked(kind, name, points) for name, points in getattr(self, kind).items()}
             object.__setattr__(self, kind, shapes)
+        least = {}
+        for name, seconds in self.min_dwell.items():
+            if name not in self.zones:
+                raise InputError(f"there is a min_dwell for {name!r}, but no such zone.")
+            least[name] = _converted(seconds, _Dwell, f"{subkey('zones', name)}.min_dwell")
+        object.__setattr__(self, "min_dwell", least)
 
     @classmethod
     def load(cls, path: PathName) -> "Zones":
@@ -82,7 +96,8 @@ class Zones:
         def build(document: dict[str, Any]) -> "Zones":
             file = convert(document, _ZonesFile)
             points = {kind: {name: t.points for name, t in getattr(file, kind).items()} for kind in KINDS}
-            return cls(**points, size=file.size)
+            least = {name: t.min_dwell for name, t in file.zones.items() if t.min_dwell is not None}
+            return cls(**points, size=file.size, min_dwell=least)
 
         return load_toml(path, build)
 
@@ -95,7 +110,7 @@ class Zones:
         shapes = {
             kind: {name: points * zoom for name, points in getattr(self, kind).items()} for kind in KINDS
         }
-        zones = Zones(**shapes, size=size) if (zoom != 1).any() else self
+        zones = Zones(**shapes, size=size, min_dwell=self.min_dwell) if (zoom != 1).any() else self
         if (size := (size[0], size[1])) not in self._warned_at:
             for kind in KINDS:
                 for name, points in shapes[kind].items():

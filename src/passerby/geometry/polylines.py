@@ -1,5 +1,6 @@
 """The geometry of one step against one line. Points are complex numbers, x + iy, with y pointing down."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -19,34 +20,39 @@ class Polyline:
             (start, abs(end - start) / (end - start), abs(end - start)) for start, end in pairwise(corners)
         ]
 
-    def crossings(self, before: complex, after: complex) -> int:
-        """How often the straight step crosses to the right-hand side, less how often to the left."""
-        net = 0
+    def crossings(self, before: complex, after: complex) -> list[tuple[float, int]]:
+        """In order, how far along the straight step it crosses, from 0 to 1, and to which side (1 right)."""
+        found = []
         for start, turn, length in self._edges:
             a, b = (before - start) * turn, (after - start) * turn
             if (a.imag > 0) != (b.imag > 0):
-                along = b.real + (a.real - b.real) * b.imag / (b.imag - a.imag)
-                if 0 <= along < length:
-                    net += 1 if b.imag > 0 else -1
-        return net
+                share = a.imag / (a.imag - b.imag)
+                if 0 <= a.real + (b.real - a.real) * share < length:
+                    found.append((share, 1 if b.imag > 0 else -1))
+        found.sort()
+        return found
 
     def distance(self, point: complex) -> float:
-        nearest = float("inf")
-        for start, turn, length in self._edges:
+        return self._nearest(point)[0]
+
+    def offset(self, point: complex) -> float:
+        """How far to the right of the line the point is. Beyond either end, of the line's extension."""
+        edges = self._edges
+        distance, number = self._nearest(point) if len(edges) > 1 else (0.0, 0)
+        start, turn, length = edges[number]
+        at = (point - start) * turn
+        neighbour = number + (at.real > length) - (at.real < 0)
+        if neighbour == number or not 0 <= neighbour < len(edges):
+            return at.imag
+        start, turn, _ = edges[neighbour]  # round a sharp corner, either edge alone may give the wrong side
+        return math.copysign(distance, at.imag + ((point - start) * turn).imag)
+
+    def _nearest(self, point: complex) -> tuple[float, int]:
+        """The distance to the nearest edge, and its number."""
+        nearest = (math.inf, 0)
+        for number, (start, turn, length) in enumerate(self._edges):
             at = (point - start) * turn
             distance = abs(at) if at.real < 0 else abs(at - length) if at.real > length else abs(at.imag)
-            if distance < nearest:
-                nearest = distance
+            if distance < nearest[0]:
+                nearest = (distance, number)
         return nearest
-
-    def past(self, point: complex, side: int) -> float:
-        """How far past the line someone is who crossed it to `side` (1 right, -1 left).
-
-        Beyond either end it is measured from the line's extension, and is negative if they came back round.
-        """
-        distance = self.distance(point)
-        for (start, turn, length), share in ((self._edges[0], 0), (self._edges[-1], 1)):
-            at = (point - start) * turn
-            if abs(at - share * length) <= distance:
-                return at.imag * side
-        return distance

@@ -9,6 +9,7 @@ import numpy as np
 
 from passerby.analytics import Counter, Summary
 from passerby.analytics.heat_map import MAX_PATHS, STEP, HeatMap
+from passerby.analytics.outages import LOST, MAX_OUTAGES
 from passerby.analytics.records import Record
 from passerby.analytics.summary import WAYS
 from passerby.files import PartialFile, PathName
@@ -16,12 +17,19 @@ from passerby.geometry.boxes import Array
 from passerby.geometry.polylines import Points
 from passerby.people import People
 from passerby.reports.charts import Axis, Chart, bar_chart, time_axis
-from passerby.reports.rendering import overlay_uri, photo_uri, render, span
+from passerby.reports.rendering import moment, overlay_uri, photo_uri, render, span
 from passerby.scene import Scene
 
 _MAX_TABLE_ROWS = 1000
 _NOTABLE_LOSS = 0.05  # of an interval; with more, its bars are marked as incomplete
 _HEAT_CEILING = 99.5  # percentile of the visited places; one receptionist must not outshine every path
+_CAUSES = {
+    LOST: "not recorded",
+    "dark": "too dark",
+    "blank": "covered or without signal",
+    "frozen": "frozen",
+    "moved": "facing elsewhere",
+}
 
 
 class Report:
@@ -53,6 +61,9 @@ class Report:
             period=_period(summary),
             summary=summary,
             **_charts(summary),
+            outages=[each | {"start": moment(each["start"])} for each in summary["outages"]],
+            max_outages=MAX_OUTAGES,
+            causes=_CAUSES,
             max_rows=_MAX_TABLE_ROWS,
             size=size,
             background=photo_uri(self._scene.background) if self._scene else None,

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from datetime import datetime
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -22,10 +23,10 @@ def render(template: str, *, script: str | None = None, **values: Any) -> str:
     return _templates().get_template(template).render(script=Markup(code), script_digest=digest, **values)
 
 
-def photo_uri(bgr: Array) -> str:
+def photo_uri(bgr: Array, quality: int = 88) -> str:
     if (shrink := _MAX_PICTURE_SIDE / max(bgr.shape)) < 1:
         bgr = cv2.resize(bgr, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
-    return _uri("jpeg", cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 88])[1])
+    return _uri("jpeg", cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1])
 
 
 def overlay_uri(bgra: Array) -> str:
@@ -45,6 +46,15 @@ def span(seconds: float | None) -> str:
     return " ".join(
         f"{number}\N{NO-BREAK SPACE}{unit}" for number, unit in parts[first : first + 2] if number
     )
+
+
+def moment(when: datetime | str | float) -> str:
+    """A time of day, also in ISO 8601, or so many seconds into the video."""
+    if isinstance(when, float | int):
+        minutes, seconds = divmod(int(when), 60)
+        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    clock = datetime.fromisoformat(when) if isinstance(when, str) else when
+    return f"{clock:%a} {clock.day} {clock:%b, %H:%M:%S}"
 
 
 def _uri(kind: str, content: Array) -> str:

@@ -65,6 +65,7 @@ def scene_page(scene: Scene, zones: Zones | None = None, *, title: str = "") -> 
             "size": scene.size,
             "shapes": [
                 {"kind": kind, "name": name, "points": points}
+                | ({"min_dwell": zones.min_dwell.get(name)} if kind == "zones" else {})
                 for kind in KINDS
                 for name, points in getattr(zones, kind).items()
             ],

@@ -1,4 +1,4 @@
-// The zone editor. A shape is {kind, name, points}, as in zones.toml, with points in the video's pixels.
+// The zone editor. A shape is {kind, name, points, min_dwell}, as in zones.toml, with points in the video's pixels.
 
 const $ = (selector, within = document) => within.querySelector(selector);
 const stage = $("#stage");
@@ -21,9 +21,10 @@ const history = [JSON.stringify(shapes)];
 
 function toml() {
   const tables = Object.keys(NOUNS).flatMap(kind => shapes.filter(shape => shape.kind === kind));
-  return `size = [${start.size.join(", ")}] # of the picture these were drawn on\n` + tables.map(({ kind, name, points }) => {
+  return `size = [${start.size.join(", ")}] # of the picture these were drawn on\n` + tables.map(({ kind, name, points, min_dwell }) => {
     const key = /^[\w-]+$/.test(name) ? name : JSON.stringify(name);
-    return `\n[${kind}.${key}]\npoints = [${points.map(([x, y]) => `[${x}, ${y}]`).join(", ")}]\n`;
+    const dwell = min_dwell ? `min_dwell = ${min_dwell}\n` : "";
+    return `\n[${kind}.${key}]\npoints = [${points.map(([x, y]) => `[${x}, ${y}]`).join(", ")}]\n${dwell}`;
   }).join("");
 }
 
