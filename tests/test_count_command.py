@@ -1,6 +1,7 @@
 """Saved tracks, as the real writers make them, through `read_tracks`, `count` and the command."""
 
 import csv
+import gzip
 import json
 import subprocess
 import sys
@@ -123,7 +124,7 @@ def test_damage_is_named(tmp_path, name, edit, message):
         count(path, SHAPES, fps=10)
 
 
-def test_a_folder_goes_by_its_clocks_and_ids_are_per_file(tmp_path, caplog):
+def test_a_folder_goes_by_its_clocks_and_time_between_files_is_missing(tmp_path, caplog):
     saved(tmp_path / "a.jsonl", timed(stroll(150, 250, 11), NOON + timedelta(minutes=2)))
     saved(tmp_path / "sub/b.jsonl", timed(stroll(150, 250, 11), NOON))
     (tmp_path / "c.jsonl.partial").write_text("{")
@@ -136,7 +137,7 @@ def test_a_folder_goes_by_its_clocks_and_ids_are_per_file(tmp_path, caplog):
 
 def two_files(folder, frames, start, seconds_apart):
     saved(folder / "a.jsonl", timed(stroll(150, 250, frames), start))
-    saved(folder / "b.jsonl", timed(stroll(150, 250, frames), start + timedelta(seconds=seconds_apart)))
+    saved(folder / "b.jsonl", timed(stroll(250, 150, frames), start + timedelta(seconds=seconds_apart)))
     return folder
 
 
@@ -148,12 +149,13 @@ def test_files_that_cover_the_same_time_are_refused(tmp_path, frames, seconds_ap
 
 @pytest.mark.parametrize(("frames", "seconds_apart"), [(600, 53), (20, 1)])
 def test_a_recorders_lead_in_and_rounded_names_are_not_refused(tmp_path, frames, seconds_apart):
-    assert count(two_files(tmp_path, frames, NOON, seconds_apart), SHAPES)["lines"]["door"]["in"] == 2
+    door = count(two_files(tmp_path, frames, NOON, seconds_apart), SHAPES)["lines"]["door"]
+    assert door == {"in": 1, "out": 1}
 
 
 def test_nor_is_the_hour_that_comes_twice(tmp_path, in_brussels):
     folder = two_files(tmp_path, 600, datetime(2026, 10, 25, 2, 30).astimezone(), 3)
-    assert count(folder, SHAPES, every="1d")["lines"]["door"]["in"] == 2
+    assert count(folder, SHAPES, every="1d")["lines"]["door"] == {"in": 1, "out": 1}
 
 
 def test_a_folder_without_clocks_is_laid_end_to_end(tmp_path, caplog):
@@ -177,6 +179,33 @@ def test_zones_drawn_on_a_smaller_stream_are_scaled_to_the_tracks(tmp_path):
     assert (
         count(path, Zones(**halved, size=(320, 240))) == count(path, SHAPES) != count(path, Zones(**halved))
     )
+
+
+def test_gzipped_tracks_are_read_and_a_kept_original_counts_once(tmp_path):
+    for name in ("a.jsonl", "a.csv", "a.txt"):
+        plain, zipped = saved(tmp_path / name), tmp_path / f"{name}.gz"
+        zipped.write_bytes(gzip.compress(plain.read_bytes()))
+        assert count(zipped, SHAPES, fps=10) == count(plain, SHAPES, fps=10)
+    expected = count(tmp_path / "a.jsonl", SHAPES)
+    assert count(tmp_path, SHAPES) == expected
+    (tmp_path / "a.jsonl").unlink()
+    assert count(tmp_path, SHAPES) == expected
+    (zipped := tmp_path / "a.jsonl.gz").write_bytes(zipped.read_bytes()[:-99])
+    with pytest.raises(InputError, match=r"a\.jsonl\.gz: it is cut off"):
+        count(tmp_path, SHAPES)
+
+
+def test_every_crossing_and_visit_is_listed(tmp_path):
+    saved(tmp_path / "a.jsonl", timed(THERE_AND_BACK[:-3], NOON))
+    (tmp_path / "odd.toml").write_text(SHAPES_TOML.replace("door", '"=Tür, 1"'), "utf-8")
+    assert passerby(tmp_path, "a.jsonl", "--zones", "odd.toml", "--events", "events.csv").returncode == 0
+    assert (tmp_path / "events.csv").read_text("utf-8").splitlines() == [
+        "kind,name,id,time,clock,direction,dwell",
+        """crossing,"'=Tür, 1",1,0.5,2026-06-01T12:00:00.500+00:00,in,""",
+        "visit,room,1,1.5,2026-06-01T12:00:01.500+00:00,,1.1",
+        "visit,room,2,8.7,2026-06-01T12:00:08.700+00:00,,1.1",
+        """crossing,"'=Tür, 1",2,10.6,2026-06-01T12:00:10.600+00:00,out,""",
+    ]
 
 
 def test_a_name_cannot_become_a_formula():
@@ -208,6 +237,9 @@ def test_the_command_prints_and_writes_every_format(tmp_path):
     [
         (["a.csv", "--out", "a.csv"], "also an input"),
         (["a.csv", "--out", "counts.xlsx"], "must end in"),
+        (["a.csv", "--events", "a.csv"], "also an input"),
+        (["a.csv", "--events", "b.csv", "--out", "b.csv"], "twice"),
+        (["a.csv", "--every", "1M"], "minutes or months"),
         (["nothing.jsonl"], "no such file"),
         (["zones.toml"], "not a tracks file"),
         (["."], "no .jsonl"),

@@ -65,7 +65,7 @@ def visit(browser, tmp_path):
 def report_of(frames, zones=SHAPES, scene=LEANING, every="auto", **options):
     counter = Counter(zones or Zones(), every)
     report = Report(counter, scene, **options)
-    replay([frames], counter, report.write)
+    replay(frames, counter, report.write)
     return report.html()
 
 
@@ -227,3 +227,20 @@ def test_drawing_with_a_finger(visit):
         page.touchscreen.tap(*on_screen(page, *point))
     page.tap("#done")
     assert_near(download(page).zones["zone-1"], ROOM, 2)
+
+
+def test_the_editor_keeps_a_least_dwell(visit):
+    page = visit(scene_page(LEANING, replace(SHAPES, min_dwell={"room": 2.5}, size=(1280, 960))))
+    page.locator("#list .zones input").fill("queue")
+    assert download(page).min_dwell == {"queue": 2.5}
+
+
+def test_the_report_says_when_and_why_video_is_missing(visit):
+    blind = [standing(n, gap=0.1, blind="blank") for n in range(31, 131)]
+    page = visit(report_of([*stroll(150, 450, 31), *blind, standing(131), standing(132, time=20.2, gap=7.0)]))
+    expect(page.locator(".notice summary")).to_contain_text(
+        "10 s covered or without signal, 7 s not recorded."
+    )
+    expect(page.locator(".notice td")).to_have_text(
+        ["0:00:03", "10 s", "covered or without signal", "0:00:13", "7 s", "not recorded"]
+    )

@@ -9,7 +9,7 @@ from passerby.analytics import Counter, Summary, Zones
 from passerby.analytics.records import Record
 from passerby.analytics.summary import without_times
 from passerby.files import PathName
-from passerby.formats.track_files import AnyTracks, format_of, read_runs, read_tracks
+from passerby.formats.track_files import AnyTracks, format_of, read_records, read_tracks
 from passerby.people import People
 from passerby.pipeline import zones_from
 from passerby.scene import Scene, scene_from
@@ -32,7 +32,7 @@ def count(
     """Counts crossings and visits. Returns what `counts.json` holds.
 
     Args:
-        tracks: What `track`, `read_tracks` or `to_pandas` gives, a file, or a folder of one camera's.
+        tracks: A tracks file, a folder of one camera's `.jsonl`, or whatever else `read_tracks` takes.
         zones: The lines and zones, or their file. Without any, only the people in view are counted.
         every: Also count per interval, as in "15min".
         fps: The frame rate of MOTChallenge rows. Without it, what is measured in seconds is None.
@@ -41,12 +41,12 @@ def count(
     """
     counter = Counter(zones_from(zones), every)
     if not isinstance(tracks, str | PathLike):
-        replay([read_tracks(tracks)], counter)
+        replay(read_tracks(tracks), counter)
         return counter.summary()
     path = Path(tracks)
     timeless = path.is_file() and format_of(path) == ".txt" and fps is None and every is None
-    runs = read_runs(path, _LIKELY_FPS if timeless else fps, scene_from(scene) if scene else None, progress)
-    if not replay(runs, counter):
+    camera = scene_from(scene) if scene else None
+    if not replay(read_records(path, _LIKELY_FPS if timeless else fps, camera, progress), counter):
         log.warning("There are no frames in %s.", path)
     if timeless and counter.zones.zones:
         log.warning("%s has no times. For dwell times, give the video's frame rate with --fps.", path)
@@ -54,17 +54,25 @@ def count(
 
 
 def replay(
-    runs: Iterable[Iterable[People | Record]],
+    frames: Iterable[People | Record],
     counter: Counter,
     write: Callable[[People | Record], None] | None = None,
+    decided: Callable[[Counter], None] | None = None,
 ) -> int:
-    """Gives tracked frames to `counter`, and then to `write`. Returns how many there were."""
-    frames = 0
-    for run in runs:
-        for people in run:
-            counter.update(people)
-            if write:
-                write(people)
-            frames += 1
-        counter.finish()
-    return frames
+    """Gives tracked frames to `counter`, and then to `write`. Returns how many there were.
+
+    Args:
+        decided: Called whenever the counter has new events or near misses.
+    """
+    number = 0
+    for people in frames:
+        number += 1
+        counter.update(people)
+        if write:
+            write(people)
+        if decided and (counter.events or counter.near_misses):
+            decided(counter)
+    counter.finish()
+    if decided:
+        decided(counter)
+    return number

@@ -18,6 +18,7 @@ def count(
     out: Annotated[
         list[Path] | None, option("FILE", "Counts as .json or .csv, or a report as .html. May repeat.")
     ] = None,
+    events: Annotated[Path | None, option("FILE.csv", "List every crossing and visit with its time.")] = None,
     scene: Annotated[
         Path | None, option("FILE", "For the report's background and .txt tracks' feet.")
     ] = None,
@@ -27,7 +28,7 @@ def count(
     from passerby.jobs.count import count_to_files
 
     with show_progress() as progress:
-        summary = count_to_files(tracks, out or [], zones, every, fps, scene, progress)
+        summary = count_to_files(tracks, out or [], events, zones, every, fps, scene, progress)
     print_counts(summary, with_intervals=not out)
 
 
@@ -50,7 +51,8 @@ def print_counts(summary: dict[str, Any], *, with_intervals: bool = False) -> No
     )
     view = summary["view"]
     length = f" in {duration(summary['seconds'])} of video" if summary["seconds"] else ""
-    missing = f" {duration(summary['missing'])} is missing." if summary["missing"] else ""
+    causes = ", ".join(f"{cause} {duration(lost)}" for cause, lost in summary["missing_by_cause"].items())
+    missing = f" {duration(summary['missing'])} is missing ({causes})." if summary["missing"] else ""
     print(f"{view['visits']} tracks{length}, at most {view['peak_occupancy']} at once.{missing}")
 
 

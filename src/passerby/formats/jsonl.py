@@ -12,6 +12,7 @@ import msgspec
 from passerby.analytics.records import Record
 from passerby.errors import InputError
 from passerby.formats.appending import Moment
+from passerby.formats.compression import reading
 from passerby.formats.text import TextWriter, clock_text, parse_clock, person_values, rounded
 from passerby.people import People
 
@@ -61,26 +62,23 @@ def json_line(people: People) -> str:
 
 def read_records(path: Path) -> Iterator[Record]:
     decode = msgspec.json.Decoder(Record, strict=False).decode
-    try:
-        with path.open("rb", buffering=1 << 18) as file:
-            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_LENGTH), b""), 1):
-                try:
-                    record = decode(line.removeprefix(codecs.BOM_UTF8))
-                except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-                    if not line.removeprefix(codecs.BOM_UTF8).strip():
-                        continue
-                    if len(line) < MAX_LINE_LENGTH and _is_cut_off(line, error):
-                        log.warning("%s is cut off in line %d, which was left out.", path, number)
-                        return
-                    problem = f"not a frame of tracks in UTF-8: {error}"
-                    if len(line) == MAX_LINE_LENGTH:
-                        problem = f"it is over {MAX_LINE_LENGTH >> 20} MB long"
-                    raise InputError(f"{path}, line {number}: {problem}.") from None
-                if record.version > VERSION:
-                    raise InputError(f"{path} was written by a newer Passerby. Upgrade to read it.")
-                yield record
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    with reading(path) as file:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_LENGTH), b""), 1):
+            try:
+                record = decode(line.removeprefix(codecs.BOM_UTF8))
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+                if not line.removeprefix(codecs.BOM_UTF8).strip():
+                    continue
+                if len(line) < MAX_LINE_LENGTH and _is_cut_off(line, error):
+                    log.warning("%s is cut off in line %d, which was left out.", path, number)
+                    return
+                problem = f"not a frame of tracks in UTF-8: {error}"
+                if len(line) == MAX_LINE_LENGTH:
+                    problem = f"it is over {MAX_LINE_LENGTH >> 20} MB long"
+                raise InputError(f"{path}, line {number}: {problem}.") from None
+            if record.version > VERSION:
+                raise InputError(f"{path} was written by a newer Passerby. Upgrade to read it.")
+            yield record
 
 
 def _is_cut_off(line: bytes, error: Exception) -> bool:

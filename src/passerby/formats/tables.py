@@ -6,6 +6,7 @@ import re
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from io import TextIOWrapper
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from passerby.errors import InputError
+from passerby.formats.compression import reading
 from passerby.geometry.boxes import Array
 
 File = Path | zipfile.Path
@@ -102,20 +104,17 @@ def numbers(block: list[Line], top: Row, columns: Mapping[str, int], *, required
 
 def text_lines(path: File) -> Iterator[Line]:
     """Those that are neither empty nor a comment."""
-    try:
-        # Only titles can hold anything but ASCII, so their encoding does not matter.
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            for number, text in enumerate(iter(lambda: file.readline(MAX_LINE_LENGTH), ""), 1):
-                if "\0" in text:
-                    raise InputError(f"{path} is not UTF-8 text. In a spreadsheet, save it as CSV UTF-8.")
-                if len(text) >= MAX_LINE_LENGTH:
-                    raise InputError(f"{path}, line {number}: over {MAX_LINE_LENGTH:,} characters long.")
-                if not text.endswith("\n") and path.suffix == ".partial":
-                    return  # the run that wrote it was cut off in this line
-                if (content := text.lstrip(' ,;\t\n"')) and not content.startswith(("# ", "#\n", "```")):
-                    yield number, text
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    # Only titles can hold anything but ASCII, so their encoding does not matter.
+    with reading(path) as raw, TextIOWrapper(raw, "utf-8-sig", "replace") as file:
+        for number, text in enumerate(iter(lambda: file.readline(MAX_LINE_LENGTH), ""), 1):
+            if "\0" in text:
+                raise InputError(f"{path} is not UTF-8 text. In a spreadsheet, save it as CSV UTF-8.")
+            if len(text) >= MAX_LINE_LENGTH:
+                raise InputError(f"{path}, line {number}: over {MAX_LINE_LENGTH:,} characters long.")
+            if not text.endswith("\n") and path.suffix == ".partial":
+                return  # the run that wrote it was cut off in this line
+            if (content := text.lstrip(' ,;\t\n"')) and not content.startswith(("# ", "#\n", "```")):
+                yield number, text
 
 
 def _split(text: str, delimiter: str) -> list[str]:

@@ -4,7 +4,6 @@ import logging
 import math
 import sys
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain
 from os import PathLike
 from pathlib import Path
 
@@ -12,7 +11,8 @@ from passerby.analytics.records import Record, to_people
 from passerby.errors import InputError
 from passerby.files import PathName
 from passerby.formats import csv, jsonl, mot
-from passerby.formats.overlap import Span, check_follows
+from passerby.formats.compression import GZIP
+from passerby.formats.joining import Joiner
 from passerby.people import People
 from passerby.scene import Scene, scene_from
 from passerby.settings import Progress
@@ -26,9 +26,9 @@ AnyTracks = PathName | Iterable[People]  # or the table of `to_pandas`, which is
 def read_tracks(
     path: AnyTracks, fps: float | None = None, scene: Scene | PathName | None = None
 ) -> Iterator[People]:
-    """The frames of a `.jsonl`, `.csv` or MOTChallenge `.txt` file, or of the `.partial` of one.
+    """The frames of a `.jsonl`, `.csv` or MOTChallenge `.txt` file, or of its `.partial` or `.gz`.
 
-    A folder gives the frames of its `.jsonl` files, in order. Frame numbers and ids start again in each.
+    A folder gives the frames of its `.jsonl` files, as one run with frames and ids that carry on.
     In place of a path, it also takes the table of `to_pandas`, or what `track` yields.
 
     Args:
@@ -36,8 +36,7 @@ def read_tracks(
         scene: Which way is up, to find the feet in MOTChallenge's boxes. Without it they are at the bottom.
     """
     if isinstance(path, str | PathLike):
-        runs = read_runs(Path(path), fps, scene_from(scene) if scene else None)
-        return _with_sizes(chain.from_iterable(runs))
+        return _with_sizes(read_records(Path(path), fps, scene_from(scene) if scene else None))
     if (pandas := sys.modules.get("pandas")) and isinstance(path, pandas.DataFrame):
         return _with_sizes(csv.read_dataframe(path))
     if not isinstance(path, Iterable):
@@ -62,27 +61,27 @@ def _with_sizes(records: Iterator[Record]) -> Iterator[People]:
         yield to_people(record, size := record.size or size)
 
 
-def read_runs(
-    path: Path, fps: float | None, scene: Scene | None, progress: Progress | None = None
-) -> Iterator[Iterator[Record]]:
-    """The frames of each file at or under `path`. Each is a run of its own, since ids start again in each."""
+def read_records(
+    path: Path,
+    fps: float | None,
+    scene: Scene | None,
+    progress: Progress | None = None,
+    joiner: Joiner | None = None,
+) -> Iterator[Record]:
+    """The frames of the file at `path`, or of the files under it as one run.
+
+    Args:
+        joiner: For a caller who wants to know which file each part of that run came from.
+    """
     files = _tracks_files(path)
-    before: Span | None = None
 
-    def frames_of(file: Path) -> Iterator[Record]:
-        nonlocal before
-        start = record = None
-        for record in _read_file(file, fps, scene):
-            if not start and (start := record.clock) and before:
-                check_follows(before, file, start)
-            yield record
-        if start and record and record.clock:
-            before = Span(file, start, record.clock)
+    def each_file() -> Iterator[tuple[Path, Iterator[Record]]]:
+        for done, file in enumerate(files, 1):
+            yield file, _read_file(file, fps, scene)
+            if progress and len(files) > 1:
+                progress("Counting", done, len(files))
 
-    for done, file in enumerate(files, 1):
-        yield frames_of(file)
-        if progress and len(files) > 1:
-            progress("Counting", done, len(files))
+    return (joiner or Joiner()).join(each_file()) if path.is_dir() else _read_file(path, fps, scene)
 
 
 def _read_file(path: Path, fps: float | None, scene: Scene | None) -> Iterator[Record]:
@@ -102,7 +101,12 @@ def _read_file(path: Path, fps: float | None, scene: Scene | None) -> Iterator[R
 
 
 def format_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".partial")).suffix
+    return Path(path.name.lower().removesuffix(GZIP).removesuffix(".partial")).suffix
+
+
+def name_of(path: Path) -> str:
+    """What the tracks are called, without the endings that tell their format."""
+    return path.name if path.is_dir() else Path(path.name.removesuffix(GZIP).removesuffix(".partial")).stem
 
 
 def files_at(path: Path, suffixes: Collection[str]) -> list[Path]:
@@ -117,9 +121,12 @@ def files_at(path: Path, suffixes: Collection[str]) -> list[Path]:
 
 def _tracks_files(path: Path) -> list[Path]:
     """`path` itself, or the finished `.jsonl` files in and under it: by their clocks, or else by name."""
-    files = files_at(path, [".jsonl"])
+    found = files_at(path, [".jsonl", GZIP])
     if not path.is_dir():
-        return files
+        return found
+    plain = {file for file in found if file.suffix.lower() == ".jsonl"}
+    zipped = (file for file in found if file.name.lower().endswith(".jsonl" + GZIP))
+    files = [*plain, *(file for file in zipped if file.with_suffix("") not in plain)]  # `gzip -k` keeps both
     if not files:
         raise InputError(f"There are no .jsonl tracks files in {path}.")
     if unfinished := sum(1 for _ in path.rglob("*.jsonl.partial")):
