@@ -35,6 +35,8 @@ def test_the_door_guide_runs_and_counts_as_python_does(scene_file, tmp_path, mon
     assert json.loads(capsys.readouterr().out.replace("'", '"')) == {"in": inward, "out": outward}
     exec(*blocks("counting.md", "python"), {})
     assert capsys.readouterr().out.count("cross gate in") == inward
+    subprocess.run(["sh", "-ec", *blocks("audit.md", "sh")], check=True)
+    assert Path("audit.html").read_text(encoding="utf-8").count("<h2>Counted in</h2>") == inward
 
 
 def test_the_reference_zones_file_loads(tmp_path):

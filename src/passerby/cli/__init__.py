@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from passerby.cli import batch, count, evaluate, learn, show, track, watch
+from passerby.cli import audit, batch, count, evaluate, learn, show, track, watch
 from passerby.cli.console import say, show_log
 from passerby.cli.signals import Interrupted, interrupt_on_signals
 from passerby.errors import PasserbyError
@@ -18,7 +18,16 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in track.track, learn.learn, show.show, count.count, evaluate.evaluate, batch.batch, watch.watch:
+for command in (
+    track.track,
+    learn.learn,
+    show.show,
+    count.count,
+    audit.audit,
+    evaluate.evaluate,
+    batch.batch,
+    watch.watch,
+):
     app.command()(command)
 
 
