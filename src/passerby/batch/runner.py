@@ -1,5 +1,6 @@
 """Tracks many recordings of one camera into a folder, doing only what is left to do."""
 
+import collections
 import hashlib
 import json
 import logging
@@ -49,12 +50,14 @@ class _Outcome(NamedTuple):
     frames: int = 0
     error: str | None = None
     warnings: tuple[str, ...] = ()
+    missing: tuple[tuple[str, float], ...] = ()
 
 
 @dataclass
 class BatchSummary:
     """Attributes:
     tracked: How many results this run made, and `frames` how many frames they hold.
+    missing: The seconds in those that were lost or blind, by cause.
     up_to_date: How many an earlier run had made.
     passed_over: How many files in the folders were not recordings.
     failures: A message for each source that has no new result.
@@ -62,6 +65,7 @@ class BatchSummary:
 
     tracked: int = 0
     frames: int = 0
+    missing: dict[str, float] = field(default_factory=lambda: collections.defaultdict(float))
     up_to_date: int = 0
     passed_over: int = 0
     failures: list[str] = field(default_factory=list)
@@ -119,6 +123,8 @@ def batch(
                     manifest.mark_done(job.recording, job.result, digest)
                     summary.tracked += 1
                     summary.frames += outcome.frames
+                    for cause, seconds in outcome.missing:
+                        summary.missing[cause] += seconds
     summary.failures.sort()
     return summary
 
@@ -138,7 +144,8 @@ def track_recording(shared: _Shared, job: _Job) -> _Outcome:
             return _Outcome(error=describe(error))
     # A Dask worker may be running other jobs on other threads.
     warnings = tuple(each.getMessage() for each in records if each.thread == threading.get_ident())
-    return _Outcome(pipeline.frames, None if pipeline.frames else "It holds no frames.", warnings)
+    missing = tuple(pipeline.counter.summary()["missing_by_cause"].items())
+    return _Outcome(pipeline.frames, None if pipeline.frames else "It holds no frames.", warnings, missing)
 
 
 def _outcomes(

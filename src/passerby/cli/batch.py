@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from passerby.cli.console import duration, say, show_progress
+from passerby.cli.console import duration, missing_time, say, show_progress
 from passerby.cli.options import DetectorOption, DpmModelOption, FpsOption, IntervalOption, argument, option
 from passerby.settings import DEFAULT_INTERVAL, WorkerCount
 
@@ -47,7 +47,8 @@ def batch(
         say(f"Files passed over, as by their names they are not recordings: {summary.passed_over:,}.")
     say(
         f"{summary.tracked:,} tracked ({summary.frames:,} frames in {duration(monotonic() - started)}), "
-        f"{summary.up_to_date:,} up to date, {len(summary.failures):,} failed. Results are in {out_dir}."
+        f"{summary.up_to_date:,} up to date, {len(summary.failures):,} failed."
+        f"{missing_time(summary.missing)} Results are in {out_dir}."
     )
     for failure in summary.failures:
         say(f"failed: {failure}")

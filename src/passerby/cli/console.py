@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Event
@@ -91,6 +91,12 @@ class _ProgressLines:
             self._due = now + _LOG_SECONDS
             left = (now - self._started) * (total - done) / done
             say(f"{stage}: {done / total:.0%}, {duration(left)} left")
+
+
+def missing_time(by_cause: Mapping[str, float]) -> str:
+    """A sentence to append, if any video is missing."""
+    causes = ", ".join(f"{cause} {duration(seconds)}" for cause, seconds in by_cause.items())
+    return f" {duration(sum(by_cause.values()))} is missing ({causes})." if by_cause else ""
 
 
 def duration(seconds: float) -> str:
