@@ -13,6 +13,7 @@ from walkers import decode, described, feed, people_at, write_all
 from passerby.analytics import Counter, Zones
 from passerby.jobs.outputs import open_outputs
 from passerby.render.annotated import Annotator
+from passerby.render.overlay import BLIND_CAUSES
 from passerby.render.preview import Preview
 from passerby.scene.geometry import Geometry
 
@@ -68,6 +69,36 @@ def test_a_line_shows_which_way_is_in_and_its_count_changes_at_the_crossing():
     assert changes == [12]  # the first frame that is well past it
 
 
+def test_shapes_and_trails_follow_the_view():
+    zones = Zones(lines={"door": ((160, 60), (160, 230))})
+    before = [people_at(n, [(40 + 4 * n, 120)]) for n in range(10)]
+    last = drawn([*before, people_at(10, [(80, 140)], shift=(30, 20))], GREY, zones=zones)[-1]
+    assert marked(last, (190, 200)) and not marked(last, (160, 200))
+    assert marked(last, before[4].feet[0] + (30, 20)) and not marked(last, before[4].feet[0])
+
+
+def test_the_time_of_day_is_shown_when_it_is_known():
+    clocks = [None, *(datetime(2026, 3, 1, 12, 0, second, tzinfo=UTC) for second in (0, 0, 1))]
+    none, first, same, later = drawn([people_at(n, clock=clock) for n, clock in enumerate(clocks)], GREY)
+    assert (none == GREY).all() and (first != GREY).any()
+    assert (first == same).all() and (first != later).any()
+
+
+def test_a_blind_picture_shows_its_cause_and_no_shapes():
+    zones = Zones(lines={"door": ((160, 160), (160, 230))})
+    album = drawn([people_at(n, blind=cause) for n, cause in enumerate(BLIND_CAUSES)], GREY, zones=zones)
+    assert len({picture.tobytes() for picture in (GREY, *album)}) == 5
+    assert not any(marked(picture, (160, 200)) for picture in album)
+
+
+@pytest.mark.parametrize("cause", BLIND_CAUSES)
+def test_blur_covers_all_of_a_picture_that_is_not_tracked_and_those_beside_it(cause):
+    album = drawn([people_at(n, blind=cause if 20 <= n < 30 else None) for n in range(50)], NOISE, blur=True)
+    for picture in album[11:39]:
+        assert max(detail(picture, x, y) for x in (4, 160, 316) for y in (4, 60, 236)) < 10
+    assert (album[5] == NOISE).all() and (album[45] == NOISE).all()
+
+
 def test_blur_covers_people_from_before_their_first_sighting_until_after_their_last():
     centres = {n: (80 + 4 * (n - 15), 120) for n in range(12, 38)}
     results = [people_at(n, [centres[n]] if 20 <= n < 30 else [], degrees=20) for n in range(50)]
@@ -88,6 +119,9 @@ def test_blur_covers_people_at_the_edge_and_anyone_who_stands_in_an_ignored_area
     assert detail(picture, 260, 95) < 10  # the head of someone just inside
     assert (picture[:70] == NOISE[:70]).all()
     assert detail(picture, 12, 200) < 10
+    shifted = [people_at(0, shift=(-100, 0))]
+    (picture,) = drawn(shifted, NOISE, zones=zones, scene=SimpleNamespace(geometry=upright), blur=True)
+    assert detail(picture, 120, 175) < 10
 
 
 @pytest.mark.parametrize("live", [False, True])

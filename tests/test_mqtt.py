@@ -153,8 +153,11 @@ def test_every_discovered_entity_gets_what_it_expects(broker):
         config = json.loads(message.payload)
         assert config["device"]["name"] == "Front door"
         assert [subscriber.last(entry["topic"]) for entry in config["availability"]] == ["online", "online"]
+        assert len({entity["unique_id"] for entity in config["components"].values()}) == 8
+        state = config["components"].pop("state")
+        assert subscriber.last(state["state_topic"]) == "running"
+        assert state["availability"] == [{"topic": "site/status"}]
         entities = config["components"].values()
-        assert len({entity["unique_id"] for entity in entities}) == 7
         states = {entity["name"]: json.loads(subscriber.last(entity["state_topic"])) for entity in entities}
     assert states == {
         "People": 2,

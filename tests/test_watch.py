@@ -18,6 +18,7 @@ from pathlib import Path
 import psutil
 import pytest
 from broker import Broker, Subscriber, needs_mosquitto, wait_for
+from disks import fill, small_disk
 from streams import PASSWORD, RtspServer, needs_mediamtx
 
 from passerby import Counter, OutputError, SceneError, Zones, read_tracks
@@ -119,7 +120,7 @@ class Watching:
 
     def until_tracking(self, *names):
         for name in names:
-            wait_for(lambda name=name: name in self.now and self.now[name].people)
+            wait_for(lambda name=name: name in self.now and self.now[name].people and process_of(name))
 
 
 def process_of(camera):
@@ -136,6 +137,10 @@ def tracks(camera):
     return [
         people for path in sorted(Path("results", camera).glob("*.jsonl")) for people in read_tracks(path)
     ]
+
+
+def todays_counts(camera):
+    return json.loads(Path("results", camera, f"{date.today()}.counts.json").read_text())
 
 
 def saved_totals(camera):
@@ -236,13 +241,9 @@ def test_cameras_whose_process_keeps_crashing_are_parted(write_site):
         assert process_of("door") != process_of("yard")
 
 
-def test_a_camera_that_cannot_write_is_tried_again_and_old_files_go(write_site):
-    write_site("workers = 1\nkeep_days = 2", door={}, yard={})
-    (obstacle := Path(f"results/door/{date.today()}.jsonl")).mkdir(parents=True)
-    days = {f"{day}.jsonl": str(day) for day in (date.today() - timedelta(age) for age in (1, 3))}
-    Path("results/door/state.json").write_text(json.dumps({"files": days}))
-    recent, old = (Path("results/door", name) for name in days)
-    recent.touch(), old.touch()
+def test_a_camera_that_fails_is_tried_again(write_site):
+    write_site("workers = 1", door={}, yard={})
+    (obstacle := Path(f"results/door/{date.today()}.counts.json")).mkdir(parents=True)
     with Watching() as site:
         site.until("door", "failed")
         assert obstacle.name in site.now["door"].detail
@@ -250,7 +251,31 @@ def test_a_camera_that_cannot_write_is_tried_again_and_old_files_go(write_site):
         obstacle.rmdir()
         site.until_tracking("door")
     assert "failed" not in site.states["yard"]
-    assert (recent.exists(), old.exists()) == (True, False)
+
+
+@needs_mosquitto
+def test_on_a_full_disk_it_starts_deletes_old_files_and_counts(write_site, tmp_path):
+    def published():
+        return sum(int(subscriber.last(f"passerby/door/lines/middle/{way}") or 0) for way in ("in", "out"))
+
+    with Broker(tmp_path) as broker, Subscriber(broker) as subscriber, small_disk(Path("results")) as disk:
+        write_site(f'keep_days = 2\n[mqtt]\nhost = "127.0.0.1"\nport = {broker.port}', door={})
+        days = {f"{day}.jsonl": str(day) for day in (date.today() - timedelta(age) for age in (1, 3))}
+        (disk / "door").mkdir()
+        (disk / "door/state.json").write_text(json.dumps({"files": days}))
+        recent, old = (disk / "door" / name for name in days)
+        recent.touch(), old.touch()  # empty, so that deleting makes no room
+        filler = fill(disk)
+        with Watching() as site:
+            so_far = wait_for(published)
+            assert sum(saved_totals("door").values()) >= so_far
+            assert subscriber.last("passerby/door/status") == "online"
+            assert "not saved" in site.now["door"].detail
+            assert (recent.exists(), old.exists(), tracks("door")) == (True, False, [])
+            filler.unlink()
+            wait_for(lambda: not site.now["door"].detail)
+        assert tracks("door")[0].gap > 0
+        assert todays_counts("door")["lines"]["middle"] == saved_totals("door")
 
 
 @pytest.mark.slow

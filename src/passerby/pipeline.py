@@ -3,17 +3,18 @@
 video -> tracker -> counter -> sinks
 """
 
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import repeat
 from threading import Event
 from typing import Any, Protocol, runtime_checkable
 
-from passerby.analytics import Counter, Summary, Zones
-from passerby.errors import InputError
+from passerby.analytics import Counter, Zones
 from passerby.files import Closable, PathName, close_all, only_a_part
+from passerby.formats.appending import Continuation, Ending
 from passerby.people import People
 from passerby.scene import Scene
+from passerby.settings import DEFAULT_HINDSIGHT
 from passerby.tracking import Tracker, follow
 from passerby.video import Frame, Source, Video
 
@@ -26,7 +27,7 @@ class Sink(Closable, Protocol):
 
 @runtime_checkable
 class PictureSink(Closable, Protocol):
-    """A sink that needs the pictures too. For files, these cost a second pass of the decoder."""
+    """A sink that needs the pictures too. A file's are decoded again; live ones come without hindsight."""
 
     def draw(self, people: People, frame: Frame) -> None: ...
 
@@ -34,15 +35,19 @@ class PictureSink(Closable, Protocol):
 class Pipeline:
     """One camera's tracker, and the one counter that all its sinks read.
 
+    Counts and tracks wait for hindsight, live too. Who is there now, and live pictures, do not.
+
     Args:
         zones: What to count, and which areas to ignore.
-        every: As for `Counter`, and so is `totals`.
+        every: As for `Counter`.
         hindsight: As for `track`.
         tracker_options: As for `Tracker`.
 
     Attributes:
-        frames: How many have gone to the sinks so far.
+        frames: How many have gone to the counter so far.
         cut_short: Whether a recording was stopped before its end.
+        present: The people in the newest frame of live video, and `tracked` how many frames that makes.
+        presence: Is given those, for the occupancy of zones. Its counts are not to be used.
     """
 
     def __init__(
@@ -51,14 +56,14 @@ class Pipeline:
         zones: Zones | None = None,
         *,
         every: str | float | None = None,
-        totals: Summary | None = None,
-        hindsight: float | None = None,
+        hindsight: float = DEFAULT_HINDSIGHT,
         **tracker_options: Any,
     ) -> None:
         zones = zones or Zones()
         self.tracker = Tracker(scene, ignore=zones.ignored(), **tracker_options)
-        self.counter = Counter(zones, every, totals)
-        self.frames = 0
+        self.counter, self.presence = Counter(zones, every), Counter(zones)
+        self.present: People | None = None
+        self.frames = self.tracked = 0
         self.cut_short = False
         self._hindsight = hindsight
 
@@ -67,7 +72,7 @@ class Pipeline:
         video: Video,
         sinks: Sequence[Sink | PictureSink],
         *,
-        renumber: Callable[[People], People] | None = None,
+        after: Sequence[Ending] = (),
         stop: Event | None = None,
     ) -> None:
         """Gives every frame's people to the counter and the sinks, and closes the sinks whatever happens.
@@ -76,44 +81,46 @@ class Pipeline:
         Then, after an exception, and without a single frame, earlier results stay as they were.
 
         Args:
-            renumber: Makes frames and ids follow those of an earlier run that the sinks add to.
+            after: Where earlier runs end that the sinks add to. Frames and ids follow on from those.
         """
         pictured = [sink for sink in sinks if isinstance(sink, PictureSink)]
         plain = [sink for sink in sinks if not isinstance(sink, PictureSink)]
+        renumber, renumber_present = (Continuation(after) if after else lambda same: same for _ in range(2))
+
+        def draw(people: People, frame: Frame) -> None:
+            for sink in pictured:
+                sink.draw(people, frame)
+
+        def show_present(frame: Frame, people: People) -> None:
+            self.tracked += 1
+            self.presence.update(people := renumber_present(people))
+            self.present = people
+            draw(people, frame)
+
+        results = follow(
+            video, self.tracker, hindsight=self._hindsight, now=show_present if video.live else None
+        )
+        # Results trail the decoder by seconds. Decoding again is cheaper than holding that many pictures.
+        pictures = video if pictured and not video.live else repeat(None)
         complete = False
         try:
-            with closing(self._results(video, with_frames=bool(pictured))) as results:
-                for people, frame in results:
-                    if renumber:
-                        people = renumber(people)
-                    self.counter.update(people)
-                    for sink in plain:
-                        sink.write(people)
-                    if frame:
-                        for picture_sink in pictured:
-                            picture_sink.draw(people, frame)
-                    self.frames += 1
-                    if stop and stop.is_set():
+            for people, frame in zip(map(renumber, results), pictures, strict=False):
+                self.counter.update(people)
+                for sink in plain:
+                    sink.write(people)
+                if frame:
+                    draw(people, frame)
+                self.frames += 1
+                if stop and stop.is_set():
+                    if not video.live:
                         break
+                    video.close()  # what hindsight holds back still comes
             complete = self.frames > 0
         finally:
             self.counter.finish()
             self.cut_short = bool(stop and stop.is_set()) and not video.live
             with only_a_part(self.cut_short):
                 close_all(sinks, complete=complete)
-
-    def _results(self, video: Video, with_frames: bool) -> Generator[tuple[People, Frame | None]]:
-        if not with_frames:
-            for people in follow(video, self.tracker, hindsight=self._hindsight):
-                yield people, None
-        elif not video.live:
-            # Results trail the decoder by seconds. Decoding again is cheaper than holding that many pictures.
-            yield from zip(follow(video, self.tracker, hindsight=self._hindsight), video, strict=False)
-        elif self._hindsight:
-            raise InputError("Live video cannot be read twice, so it cannot be annotated with hindsight.")
-        else:
-            for frame in video:
-                yield self.tracker.step(frame), frame
 
 
 def track(

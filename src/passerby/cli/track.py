@@ -6,18 +6,18 @@ from typing import Annotated
 import typer
 
 from passerby.cli import options
-from passerby.cli.console import duration, say, show_progress
+from passerby.cli.console import duration, missing_time, say, show_progress
 from passerby.cli.count import print_counts
 from passerby.cli.options import argument, option
 from passerby.cli.signals import Stop
-from passerby.settings import DEFAULT_INTERVAL, Hindsight
+from passerby.settings import DEFAULT_HINDSIGHT, DEFAULT_INTERVAL, Hindsight
 
 _OUT = (
     "May repeat. .txt is MOTChallenge, .jsonl JSON Lines, .csv a table, .xml CVAT for video, "
     ".mp4 annotated video and .html a report.  "
     "[default: .jsonl in the current folder; for files without --preview, .mp4 too]"
 )
-_HINDSIGHT = "How far back later frames may correct tracks, up to 10.  [default: 3; 0 for live video]"
+_HINDSIGHT = "How far back later frames may correct tracks, up to 10. Live counts wait this long."
 
 
 def track(
@@ -37,7 +37,7 @@ def track(
     detector: options.DetectorOption = None,
     dpm_model: options.DpmModelOption = None,
     interval: options.IntervalOption = DEFAULT_INTERVAL,
-    hindsight: Annotated[float | None, option("SECONDS", _HINDSIGHT, Hindsight)] = None,
+    hindsight: Annotated[float, option("SECONDS", _HINDSIGHT, Hindsight)] = DEFAULT_HINDSIGHT,
     effort: options.EffortOption = 1.0,
     device: options.DeviceOption = None,
 ) -> None:
@@ -64,7 +64,8 @@ def track(
         dropped = f" {run.video.dropped:,} frames were dropped to keep up." if run.video.dropped else ""
         say(
             f"{'Stopped early, after' if run.cut_short else 'Done:'} {run.frames:,} frames "
-            f"({duration(run.summary['seconds'])}) with {run.summary['view']['visits']:,} tracks.{dropped} "
+            f"({duration(run.summary['seconds'])}) with {run.summary['view']['visits']:,} tracks."
+            f"{missing_time(run.summary['missing_by_cause'])}{dropped} "
             f"Wrote {', '.join(map(str, run.paths))}."
         )
         if zones:

@@ -26,6 +26,7 @@ def open_outputs(
     video: Video,
     counter: Counter,
     *,
+    presence: Counter | None = None,
     scene: Scene | None = None,
     blur: bool = False,
     preview: "Screen | None" = None,
@@ -34,6 +35,7 @@ def open_outputs(
 
     Args:
         counter: The pipeline's, which the report and the annotated picture show.
+        presence: The one that has seen the pictures' people, if they are ahead of `counter`.
         scene: Gives the report its background, and the blur the height of people in ignored areas.
         blur: Hide people in the annotated picture.
         preview: Gets the annotated picture too, and is closed with the outputs.
@@ -66,7 +68,7 @@ def open_outputs(
             for polygon in counter.zones.ignored().fitted(video.size) if blur else ():
                 assert scene, "blurring an ignored area takes the height of the people in it"
                 ignored.append(IgnoredArea(polygon, scene.geometry, video.size))
-            outputs.append(Annotator(screens, counter, ignored, blur=blur))
+            outputs.append(Annotator(screens, counter, ignored, presence=presence, blur=blur))
     except BaseException:
         close_all([*outputs, *screens], complete=False)
         raise

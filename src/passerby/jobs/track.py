@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from passerby.analytics import Summary, Zones
 from passerby.files import check_outputs, partial_path
-from passerby.formats.appending import Continuation
 from passerby.formats.text import TextWriter
 from passerby.jobs import check_paths, log
 from passerby.jobs.names import default_paths, live_path
@@ -38,7 +37,7 @@ def track_to_files(
     fps: float | None,
     start: str | None,
     learning: dict[str, Any],
-    hindsight: float | None,
+    hindsight: float,
     tracking: dict[str, Any],
     blur: bool,
     preview: bool,
@@ -74,10 +73,12 @@ def track_to_files(
             screen = Preview(paced=not video.live)
             log.info("Preview: %s", screen.url)
         stop = stoppable(video.close)
-        sinks = open_outputs(paths, video, pipeline.counter, scene=camera, blur=blur, preview=screen)
+        presence = pipeline.presence if video.live else None
+        sinks = open_outputs(
+            paths, video, pipeline.counter, presence=presence, scene=camera, blur=blur, preview=screen
+        )
         earlier = [sink.ending for sink in sinks if isinstance(sink, TextWriter) and sink.ending]
-        renumber = Continuation(earlier) if earlier else None
-        pipeline.run(video, [*sinks, _ProgressSink(video, progress)], renumber=renumber, stop=stop)
+        pipeline.run(video, [*sinks, _ProgressSink(video, progress)], after=earlier, stop=stop)
     if pipeline.cut_short:
         paths = [partial_path(path) for path in paths]
     return TrackResult(video, paths, pipeline.frames, pipeline.counter.summary(), pipeline.cut_short)
@@ -95,7 +96,7 @@ class _ProgressSink:
         self._stage = "Tracking until Ctrl-C" if video.live else "Tracking"
 
     def write(self, people: People) -> None:
-        self._lost += people.gap
+        self._lost += 0.0 if people.blind else people.gap  # blind frames are part of the video's length
         self._progress(self._stage, people.time - self._lost, self._total)
 
     def close(self, *, complete: bool) -> None:

@@ -3,24 +3,27 @@
 import logging
 import threading
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from time import monotonic
+from time import monotonic, time
 
 from passerby.analytics import Event
 from passerby.errors import OutputError, SceneError, describe
+from passerby.live.ledger import Totals
 from passerby.live.restarts import count_failure, pause_after
 from passerby.live.site import Camera
-from passerby.live.store import Store, Totals
-from passerby.people import People
+from passerby.live.store import Store
 from passerby.pipeline import Pipeline
+from passerby.render.overlay import BLIND_CAUSES
 from passerby.scene import Scene
 from passerby.video import Video
 
 log = logging.getLogger(__name__)
 
 RATE_HEARTBEATS = 10  # the frame rate shown is the mean over so many, which take 2 seconds
+_AWAY = ("connecting", "reconnecting")
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Status:
 
     Attributes:
         state: "waiting" (to be learned), "learning", "starting", "connecting", "running", "reconnecting",
-            "failed", "hung" or "stopped".
+            "failed", "hung" or "stopped"; or why its picture is of no use, one of `BLIND_CAUSES`.
         detail: What is wrong, or how far learning is.
         lag: Seconds from a frame's arrival to its tracking.
         frames: How many were tracked since its worker started, and `dropped` how many came too fast for that.
@@ -59,19 +62,17 @@ def load_scene(path: Path) -> Scene:
 
 
 class CameraThread(threading.Thread):
-    """It is one of its own pipeline's sinks. `stop`, `take_events`, `save` and `status` are for others."""
+    """`stop`, `take_events`, `tend` and `status` are for another thread."""
 
     def __init__(self, camera: Camera) -> None:
         super().__init__(name=camera.name, daemon=True)
         self._camera = camera
         self._stopping = threading.Event()
-        self._events: deque[Event] = deque()
         self._store: Store | None = None
-        self._video: Video | None = None
-        self._failure = self._save_error = ""
-        self._frames = self._people = self._dropped_before = 0
+        self._run: tuple[Video, Pipeline] | None = None
+        self._failure = self._store_problem = ""
+        self._frames_before = self._dropped_before = 0
         self._history: deque[tuple[float, int]] = deque(maxlen=RATE_HEARTBEATS + 1)
-        self._expired_on: date | None = None
 
     def run(self) -> None:
         failures = 0
@@ -86,43 +87,47 @@ class CameraThread(threading.Thread):
 
     def stop(self) -> None:
         self._stopping.set()
-        if video := self._video:
-            video.close()
+        if run := self._run:
+            run[0].close()
 
     def take_events(self) -> list[Event]:
-        return [self._events.popleft() for _ in range(len(self._events))]
+        events = self._store.events if self._store else deque()
+        return [events.popleft() for _ in range(len(events))]
 
-    def save(self) -> None:
-        """Saves the counts. Old files are deleted on time also while the camera is away."""
-        if self._store is None:
+    def tend(self) -> None:
+        """Once a heartbeat: does what must not wait for the next frame, which may never come."""
+        if not (store := self._store):
             return
-        if self._camera.keep_days and self._expired_on != (today := date.today()):
-            self._expired_on = today
-            self._store.forget(today, self._camera.keep_days)
-        try:
-            self._store.save()
-        except OutputError as error:
-            if str(error) != self._save_error:
-                log.warning("%s: %s", self.name, error)
-            self._save_error = str(error)
+        if run := self._run:
+            video, pipeline = run
+            away = video.state in _AWAY and pipeline.frames == pipeline.tracked  # with no results held back
         else:
-            self._save_error = ""
+            away = bool(self._failure)
+        if away:
+            with suppress(OutputError):  # a damaged file, which the camera's thread reports
+                store.note_absence(time())
+        store.save(date.today())
+        if (problem := store.problem) != self._store_problem:
+            log.warning("%s: %s", self.name, problem or "Everything is being saved again.")
+            self._store_problem = problem
 
     def status(self) -> Status:
-        totals = self._store.saved_totals if self._store else None
-        video, frames = self._video, self._frames
+        totals = self._store.totals if self._store else None
+        video, pipeline = self._run or (None, None)
+        frames = self._frames_before + (pipeline.tracked if pipeline else 0)
         dropped = self._dropped_before + (video.dropped if video else 0)
-        if video is None or video.state != "running":
+        if not (
+            video and pipeline and video.state == "running" and (present := pipeline.present) is not None
+        ):
             self._history.clear()
             state = "stopped" if self._stopping.is_set() else "failed" if self._failure else "starting"
-            if video and state == "starting":
+            if state == "starting" and video and video.state in _AWAY:
                 state = video.state
             detail = self._failure or (video and video.problem) or ""
             return Status(state, detail, frames=frames, dropped=dropped, totals=totals)
-        moved, occupancy = self._pipeline.tracker.view_changed, self._pipeline.counter.occupancy
-        detail = "The view has changed: learn the scene again." if moved else self._save_error
-        fps = self._frame_rate(frames)
-        return Status("running", detail, fps, video.lag, self._people, frames, dropped, occupancy, totals)
+        state, detail = present.blind or "running", BLIND_CAUSES.get(present.blind or "", self._store_problem)
+        fps, occupancy = self._frame_rate(frames), pipeline.presence.occupancy
+        return Status(state, detail, fps, video.lag, len(present), frames, dropped, occupancy, totals)
 
     def _frame_rate(self, frames: int) -> float:
         now = monotonic()
@@ -130,26 +135,20 @@ class CameraThread(threading.Thread):
         then, earlier = self._history[0]
         return (frames - earlier) / (now - then) if now > then else 0.0
 
-    def write(self, people: People) -> None:
-        self._people = len(people)
-        self._frames += 1
-        self._events += self._pipeline.counter.events
-
-    def close(self, *, complete: bool) -> None:
-        self._people = 0
-        self._events += self._pipeline.counter.events  # the visits that end with the run
-
     def _track(self) -> None:
         camera = self._camera
-        store = self._store = self._store or Store(camera.folder, camera.zones)
+        store = self._store = self._store or Store(camera.folder, camera.zones, camera.keep_days)
+        store.note_absence(time())
         scene = load_scene(camera.scene)
-        self._pipeline = Pipeline(scene, camera.zones, totals=store.totals(), interval=camera.interval)
-        video = self._video = Video(camera.url, patient=True)
+        pipeline = Pipeline(scene, camera.zones, hindsight=camera.hindsight, interval=camera.interval)
+        video = Video(camera.url, patient=True)
+        self._run = video, pipeline
         try:
             if not self._stopping.is_set():  # else `stop` came before there was a video to close
-                store.open(video, self._pipeline.counter)
-                self._pipeline.run(video, [self, store], renumber=store.renumber)
+                store.open(video, pipeline.counter)
+                pipeline.run(video, [store])
         finally:
-            self._video = None
+            self._run = None
+            self._frames_before += pipeline.tracked
             self._dropped_before += video.dropped
             video.close()

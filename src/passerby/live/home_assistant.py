@@ -40,14 +40,14 @@ class CameraDevice:
             "availability_mode": "all",
             "components": {
                 topic_level(path): entity | dict.fromkeys(("unique_id", "state_topic"), f"{root}/{path}")
-                for path, entity in _entities(zones).items()
+                for path, entity in _entities(zones, publisher.status_topic).items()
             },
         }
         publisher.retain(f"{discovery_prefix}/device/{device_id}/config", json.dumps(discovery))
         self._retain("status", OFFLINE)
 
     def show(self, status: Status) -> None:
-        """A camera that is not running is unavailable, which is not the same as seeing nobody."""
+        """A camera that is blind or not running is unavailable, which is not the same as seeing nobody."""
         for kind, shapes in (status.totals or {}).items():
             for name, counts in shapes.items():
                 for key, count in counts.items():
@@ -56,6 +56,7 @@ class CameraDevice:
             self._retain("people", status.people)
             for zone, inside in status.occupancy.items():
                 self._retain(f"zones/{topic_level(zone)}/occupancy", inside)
+        self._retain("state", status.state)
         self._retain("status", ONLINE if status.state == "running" else OFFLINE)
 
     def announce(self, event: Event) -> None:
@@ -66,15 +67,19 @@ class CameraDevice:
         self._publisher.announce(f"{self._root}/{kind}/{topic_level(event.name)}/event", json.dumps(payload))
 
     def close(self) -> None:
+        self._retain("state", "stopped")
         self._retain("status", OFFLINE)
 
     def _retain(self, path: str, value: object) -> None:
         self._publisher.retain(f"{self._root}/{path}", str(value))
 
 
-def _entities(zones: Zones) -> dict[str, Entity]:
+def _entities(zones: Zones, status_topic: str) -> dict[str, Entity]:
     """A camera's entities, by the end of their topic."""
     entities = {"people": _sensor("People", "measurement")}
+    # It says why the others are unavailable, so it is available as long as `watch` is.
+    diagnostic = {"entity_category": "diagnostic", "availability": [{"topic": status_topic}]}
+    entities["state"] = {"platform": "sensor", "name": "State", "icon": "mdi:cctv", **diagnostic}
     for line in zones.lines:
         path = f"lines/{topic_level(line)}"
         entities[f"{path}/in"] = _sensor(f"{line} in", "total_increasing")

@@ -73,6 +73,7 @@ class _CameraTable(Struct):
     scene: _Text | None = None
     zones: _Text | None = None
     interval: settings.DetectionInterval = settings.DEFAULT_INTERVAL
+    hindsight: settings.Hindsight = settings.DEFAULT_HINDSIGHT
 
 
 class _SiteTable(Struct):
@@ -102,6 +103,7 @@ class Camera:
     scene: Path
     zones: Zones
     interval: float
+    hindsight: float
     folder: Path
     keep_days: int | None
 
@@ -153,6 +155,7 @@ def _build(home: Path, document: dict[str, Any]) -> Site:
             scene=_path(home, camera.scene) if camera.scene else out_dir / name / f"{name}.scene",
             zones=Zones.load(_path(home, camera.zones)) if camera.zones else Zones(),
             interval=camera.interval,
+            hindsight=camera.hindsight,
             folder=out_dir / name,
             keep_days=table.keep_days,
         )

@@ -1,202 +1,117 @@
-"""What one camera keeps on disk: tracks and counts for each day, and totals for all time."""
+"""What one camera keeps on disk: its `daily_tracks`, and the `ledger` of its counts, which outlives them."""
 
-import logging
-import os
 import threading
-from datetime import date, datetime, timedelta
-from itertools import product
+from collections import deque
+from dataclasses import replace
+from datetime import date, datetime
 from pathlib import Path
-from typing import Literal, TypeVar
 
-import msgspec
-from msgspec import Struct
-
-from passerby.analytics import Counter, Zones
+from passerby.analytics import Counter, Event, Zones
+from passerby.analytics.outages import LOST
 from passerby.errors import OutputError
-from passerby.files import write_whole, writing
-from passerby.formats.appending import Continuation
-from passerby.formats.jsonl import JsonLinesWriter
+from passerby.live.daily_tracks import DailyTracks
+from passerby.live.ledger import Ledger
 from passerby.people import People
 from passerby.video import Video
 
-log = logging.getLogger(__name__)
-
-STATE_FILE = "state.json"
-BOOKMARK_FRAMES = 5000  # a few minutes, and a few megabytes to read after a restart
-_TAIL_BYTES = 1 << 20  # read even if the bookmark covers them, to find the last line
-_KEYS = {"lines": ("in", "out"), "zones": ("visits",)}
-
-Totals = dict[str, dict[str, dict[str, int]]]
-
-
-class CountsFile(Struct):
-    """A day's counts, with the keys of `counts.json`. Shapes that are gone stay, in case they come back."""
-
-    version: Literal[1] = 1
-    lines: dict[str, dict[str, int]] = {}
-    zones: dict[str, dict[str, int]] = {}
-
-
-class Bookmark(Struct, frozen=True):
-    """No id in the first `size` bytes of this day's tracks is above `highest_id`.
-
-    It spares a restart from reading gigabytes to learn which ids are taken.
-    """
-
-    day: date | None = None
-    size: int = 0
-    highest_id: int = 0
-
-
-class StateFile(CountsFile):
-    """The counts of all days, and the daily files that were made here: only these are ever deleted."""
-
-    files: dict[str, date] = {}
-    bookmark: Bookmark = Bookmark()
-
-
-Saved = TypeVar("Saved", bound=CountsFile)
+# Seconds. A frame's clock may be this far behind the computer's, or out of step with the frame's time.
+_CLOCK_SLACK = 2.0
 
 
 class Store:
-    """One camera's folder, as the sink of one pipeline after another. Days begin at local midnight.
+    """One camera's folder, as the sink of one pipeline after another.
 
-    The camera's thread calls `open` and runs the pipeline. Another calls `save` and `forget`, which wait for
-    the disk and would make the camera drop frames.
+    The camera's thread calls `open` and runs the pipeline. Another calls `save`, which waits for the disk and
+    would make the camera drop frames.
 
     Attributes:
-        saved_totals: What others may be told, since no restart would take it back.
+        totals: What others may be told: no restart takes it back, unless it could not be saved.
+        events: Those that nobody has taken yet, with the ids of the daily file.
     """
 
-    def __init__(self, folder: Path, zones: Zones) -> None:
-        self._folder, self._zones = folder, zones
-        with writing(folder):
-            folder.mkdir(parents=True, exist_ok=True)
-        self._state = self._load(StateFile, STATE_FILE)
-        self.saved_totals = self.totals()
-        self._day: date | None = None
-        self._tracks: JsonLinesWriter | None = None
-        self._highest_id = 0
-        self._unsaved: dict[str, CountsFile] = {}
-        self._lock = threading.Lock()
+    def __init__(self, folder: Path, zones: Zones, keep_days: int | None = None) -> None:
+        self._folder, self._keep_days = folder, keep_days
+        self._ledger = Ledger(folder, zones)
+        self.totals = self._ledger.totals()
+        self.events: deque[Event] = deque()
+        self._tracks: DailyTracks | None = None
+        self._latest: People | None = None  # of this run
+        self._expired_on: date | None = None
+        self._save_problem = ""
+        self._accounting = threading.Lock()
 
-    def totals(self) -> Totals:
-        """The counts of all time, for the shapes that the camera has now."""
-        return {
-            "lines": {name: dict(self._state.lines[name]) for name in self._zones.lines},
-            "zones": {name: dict(self._state.zones[name]) for name in self._zones.zones},
-        }
+    @property
+    def problem(self) -> str:
+        """What is not being written, and why."""
+        if self._save_problem:
+            return f"Counts go on, but are not saved. {self._save_problem}"
+        if (tracks := self._tracks) and tracks.problem:
+            return f"Counts go on, but tracks are not saved. {tracks.problem}"
+        return ""
 
     def open(self, video: Video, counter: Counter) -> None:
-        """Begins a run, whose `counter` carries on from `totals`."""
-        self._video, self._counter = video, counter
-        self._continuation: Continuation | None = None
-
-    def renumber(self, people: People) -> People:
-        """Turns to the frame's day, and numbers it on from any earlier run in that day's tracks."""
-        day = (people.clock or datetime.now()).astimezone().date()
-        if self._tracks is None or day != self._day:
-            self._begin(day)
-        return self._continuation(people) if self._continuation else people
+        """Begins a run."""
+        self._counter = counter
+        self._tracks = DailyTracks(self._folder, video, self._ledger.state.bookmark, self._ledger.claim)
 
     def write(self, people: People) -> None:
-        assert self._tracks, "`renumber` has opened it"
-        if self._counter.events:
-            self._take_counts()
-        self._tracks.write(people)
-        self._highest_id = max([self._highest_id, *people.ids.tolist()])
-        if people.frame % BOOKMARK_FRAMES == 0:
-            bookmark = Bookmark(self._day, _size(Path(self._tracks.path)), self._highest_id)
-            with self._lock:
-                self._state.bookmark = bookmark
-                self._unsaved[STATE_FILE] = self._state
+        assert self._tracks, "`open` comes first"
+        self._tracks.write(people, _day_of(people.clock))
+        self._ledger.state.bookmark = self._tracks.bookmark
+        self._count()
+        with self._accounting:
+            self._account(people)
+        self._latest = people
 
     def close(self, *, complete: bool) -> None:
-        if self._tracks:
-            self._tracks.close(complete=False)  # every line is flushed already; this way it cannot raise
-        self._tracks = None
+        assert self._tracks, "`open` comes first"
+        self._tracks.close()
+        self._latest = None
+        self._count()  # what the end of the run has settled
+        self._ledger.save_soon()
 
-    def save(self) -> None:
-        """Writes the counts that have changed. What fails is tried again by the next call."""
-        if not self._unsaved:
-            return
-        with self._lock:
-            unsaved, self._unsaved = self._unsaved, {}
-            texts = {name: msgspec.json.encode(counts) for name, counts in unsaved.items()}
-            totals = self.totals()
+    def note_absence(self, now: float) -> None:
+        """No frames are on their way, so all time since the last one is missing."""
+        with self._accounting:
+            until = self._ledger.until(now)
+            if until >= now:  # as when the clock was set back
+                self._ledger.account(now, now, LOST)
+            elif until < now - _CLOCK_SLACK:
+                self._ledger.account(until, now - _CLOCK_SLACK, LOST)
+
+    def save(self, today: date) -> None:
+        """Deletes expired files, which makes room, and saves the counts. A failure is its `problem`."""
+        if self._keep_days and self._expired_on != today:
+            self._expired_on = today
+            self._ledger.forget(today, self._keep_days)
+        totals = self._ledger.totals()
         try:
-            for name, text in texts.items():
-                write_whole(self._folder / name, msgspec.json.format(text) + b"\n")
-        except OutputError:
-            with self._lock:
-                self._unsaved = unsaved | self._unsaved
-            raise
-        self.saved_totals = totals
+            self._ledger.save()
+        except OutputError as error:
+            self._save_problem = str(error)
+        else:
+            self._save_problem = ""
+        self.totals = totals
 
-    def forget(self, today: date, keep_days: int) -> None:
-        """Deletes the daily files from before the last `keep_days` whole days."""
-        oldest = today - timedelta(keep_days)
-        with self._lock:
-            expired = {name: day for name, day in self._state.files.items() if day < oldest}
-        for name, day in expired.items():
-            try:
-                if name in _file_names(day):
-                    (self._folder / name).unlink(missing_ok=True)
-            except OSError as error:
-                log.warning("Cannot delete %s: %s.", self._folder / name, error.strerror)
-                continue
-            with self._lock:
-                del self._state.files[name]
-                self._unsaved[STATE_FILE] = self._state
+    def _count(self) -> None:
+        assert self._tracks
+        for event in self._counter.events:
+            self._ledger.count(event, _day_of(event.clock))
+            self.events.append(replace(event, id=event.id + self._tracks.id_offset))
 
-    def _take_counts(self) -> None:
-        """The counter's totals are those of all time. What they rise by during a day is that day's."""
-        with self._lock:
-            for kind, keys in _KEYS.items():
-                all_time, today = getattr(self._state, kind), getattr(self._today, kind)
-                for (name, totals), key in product(self._counter.totals()[kind].items(), keys):
-                    if rise := totals[key] - all_time[name][key]:
-                        today[name][key] += rise
-                        all_time[name][key] = totals[key]
-                        self._unsaved |= {STATE_FILE: self._state, self._today_name: self._today}
-
-    def _begin(self, day: date) -> None:
-        self.close(complete=True)
-        tracks_name, counts_name = names = _file_names(day)
-        new = [name for name in names if not os.path.lexists(self._folder / name)]
-        if day != self._day:
-            counts = self._load(CountsFile, counts_name)
-            with self._lock:
-                self._day, self._today_name, self._today = day, counts_name, counts
-                self._state.files |= dict.fromkeys(new, day)
-                self._unsaved |= {STATE_FILE: self._state, counts_name: counts}
-        path = self._folder / tracks_name
-        bookmark = self._state.bookmark if self._state.bookmark.day == day else Bookmark()
-        # After a power cut, the file may be shorter than the bookmark says.
-        skip = max(min(bookmark.size, _size(path)) - _TAIL_BYTES, 0)
-        self._tracks = JsonLinesWriter(path, self._video, skip=skip)
-        if ending := self._tracks.ending:
-            self._highest_id = max(ending.highest_id, bookmark.highest_id)
-            self._continuation = Continuation([ending._replace(highest_id=self._highest_id)])
-
-    def _load(self, file_type: type[Saved], name: str) -> Saved:
-        path = self._folder / name
-        with writing(path):
-            text = path.read_text("utf-8-sig", "replace") if path.exists() else "{}"
-        try:
-            counts = msgspec.json.decode(text, type=file_type, strict=False)
-        except (msgspec.DecodeError, RecursionError):
-            advice = "Repair it, or move it away to count from zero."
-            raise OutputError(f"{path} is damaged, or not from this Passerby. {advice}") from None
-        for kind, keys in _KEYS.items():
-            for shape, key in product(getattr(self._zones, kind), keys):
-                getattr(counts, kind).setdefault(shape, {}).setdefault(key, 0)
-        return counts
+    def _account(self, people: People) -> None:
+        """The frames' times say how much was seen. The clock says when, and how much else went by."""
+        now = (people.clock or datetime.now()).timestamp()
+        seen, missing, cause = 0.0, people.gap, LOST
+        if self._latest is not None:
+            seen, cause = max(people.time - self._latest.time - people.gap, 0.0), people.blind or LOST
+        unseen = now - self._ledger.until(now) - seen
+        if unseen > _CLOCK_SLACK or (unseen > 0 and (missing or self._latest is None)):
+            missing = unseen
+        self._ledger.account(now - missing - seen, now - missing)
+        if missing:
+            self._ledger.account(now - missing, now, cause)
 
 
-def _size(path: Path) -> int:
-    return path.stat().st_size if path.exists() else 0
-
-
-def _file_names(day: date) -> tuple[str, str]:
-    return f"{day}.jsonl", f"{day}.counts.json"
+def _day_of(clock: datetime | None) -> date:
+    return (clock or datetime.now()).astimezone().date()

@@ -3,21 +3,22 @@
 import logging
 import threading
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
 from multiprocessing.connection import wait
 from time import monotonic, sleep
 
 from passerby.errors import require_extra
-from passerby.files import check_outputs, open_exclusively, writing
+from passerby.files import DiskFullError, check_outputs, open_exclusively, writing
 from passerby.live.camera import Status, load_scene
 from passerby.live.home_assistant import CameraDevice
 from passerby.live.learner import Learner
+from passerby.live.ledger import STATE_FILE, Ledger
 from passerby.live.mqtt import Publisher
 from passerby.live.restarts import Child, count_failure, pause_after
 from passerby.live.site import Camera, Site
-from passerby.live.store import STATE_FILE, Store
 from passerby.live.worker import HEARTBEAT_SECONDS, STOP_SECONDS, Heartbeat, serve
+from passerby.render.overlay import BLIND_CAUSES
 
 log = logging.getLogger(__name__)
 
@@ -53,13 +54,15 @@ def watch(
 
 
 def _check(camera: Camera) -> None:
-    Store(camera.folder, camera.zones)
-    check_outputs([camera.folder / STATE_FILE])
+    with suppress(DiskFullError):  # counting goes on without, and expired files may make room
+        with writing(camera.folder):
+            camera.folder.mkdir(exist_ok=True)
+        check_outputs([camera.folder / STATE_FILE, *([] if camera.scene.exists() else [camera.scene])])
+    Ledger(camera.folder, camera.zones)
     if camera.scene.exists():
         load_scene(camera.scene)
     else:
         require_extra("learn", "torch", "transformers")
-        check_outputs([camera.scene])
 
 
 @dataclass(eq=False)
@@ -139,7 +142,7 @@ class _Supervisor:
             status = replace(status, detail=self._site.hide_secrets(status.detail))
         earlier, self.statuses[name] = self.statuses[name], status
         if status.state != earlier.state:
-            level = logging.WARNING if status.state in ("failed", "hung") else logging.INFO
+            level = logging.WARNING if status.state in ("failed", "hung", *BLIND_CAUSES) else logging.INFO
             log.log(level, "%s", f"{name}: {status.state}. {status.detail}".rstrip())
         if self._devices:
             self._devices[name].show(status)

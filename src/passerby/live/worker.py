@@ -18,6 +18,7 @@ from passerby.analytics import Event
 from passerby.batch.processes import collect_warnings
 from passerby.live.camera import CameraThread, Status
 from passerby.live.site import Camera
+from passerby.render.overlay import BLIND_CAUSES
 
 HEARTBEAT_SECONDS = 0.2
 STOP_SECONDS = 3.0  # for the cameras to finish their frame
@@ -39,7 +40,7 @@ def serve(parent: Connection, cameras: Sequence[Camera], hang_seconds: float) ->
         def send_heartbeat() -> None:
             events = [(name, event) for name, thread in threads.items() for event in thread.take_events()]
             for thread in threads.values():
-                thread.save()
+                thread.tend()
             statuses = {name: watchdog.check(name, thread.status()) for name, thread in threads.items()}
             warnings = [_text(records.pop(0), threads) for _ in range(len(records))]
             parent.send(Heartbeat(statuses, events, warnings))
@@ -85,6 +86,6 @@ class _Watchdog:
         earlier, heartbeats = self._unchanged.get(name, (None, 0))
         heartbeats = heartbeats + 1 if progress == earlier else 0
         self._unchanged[name] = progress, heartbeats
-        if status.state in ("starting", "running") and heartbeats > self._max_heartbeats:
+        if status.state in ("starting", "running", *BLIND_CAUSES) and heartbeats > self._max_heartbeats:
             self.hung.add(name)
         return replace(status, state="hung") if name in self.hung else status

@@ -24,21 +24,32 @@ class Screen(Closable, Protocol):
 
 
 class Annotator:
-    """Shows the shapes and totals of `counter`, which has seen each frame by the time that it gets here.
+    """Shows the shapes and totals of `counter`.
 
-    With `blur`, pictures are held back until it is known who turns up just after them.
+    Args:
+        presence: Gives the zones' occupancy, if `counter` has not seen a frame by the time that it gets here.
+        blur: Pictures are then held back until it is known who turns up just after them.
     """
 
     def __init__(
-        self, screens: Sequence[Screen], counter: Counter, ignored: Sequence[IgnoredArea] = (), *, blur: bool
+        self,
+        screens: Sequence[Screen],
+        counter: Counter,
+        ignored: Sequence[IgnoredArea] = (),
+        *,
+        presence: Counter | None = None,
+        blur: bool,
     ) -> None:
         self._screens, self._counter, self._blur = screens, counter, blur
-        self._overlay, self._ignored = Overlay(), ignored
+        self._presence, self._overlay, self._ignored = presence or counter, Overlay(), ignored
         self._waiting: deque[tuple[People, Frame, Summary]] = deque()
         self._around: deque[People] = deque()
 
     def draw(self, people: People, frame: Frame) -> None:
-        self._waiting.append((people, frame, self._counter.totals()))
+        totals = self._counter.totals()
+        for zone, inside in self._presence.occupancy.items():
+            totals["zones"][zone]["occupancy"] = inside
+        self._waiting.append((people, frame, totals))
         self._around.append(people)
         delay = REACH_SECONDS if self._blur else 0
         while self._waiting and self._waiting[0][0].time + delay <= people.time:
@@ -62,8 +73,8 @@ class Annotator:
             picture = frame.bgr().copy()
             if self._blur:
                 for area in self._ignored:
-                    area.hide(picture)
+                    area.hide(picture, people.shift)
                 hide_people(picture, people.time, self._around)
-            self._overlay.draw(picture, people, self._counter.zones, totals)
+            self._overlay.draw(picture, people, self._presence.zones, totals)
             for screen in screens:
                 screen.show(picture, frame.time)

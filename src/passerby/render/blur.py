@@ -23,11 +23,20 @@ _THICKEST_LINE = 32767  # that OpenCV draws
 
 
 def hide_people(picture: Array, time: float, around: Iterable[People]) -> None:
-    """Blurs everyone who is `around` within `REACH_SECONDS` of `time`, at their nearest sighting."""
+    """Blurs everyone who is `around` within `REACH_SECONDS` of `time`, at their nearest sighting.
+
+    Near a frame that could not be tracked, anyone may be anywhere and of any size: all of it is blurred.
+    """
     hidden: set[int] = set()
     for people in sorted(around, key=lambda people: abs(people.time - time)):
         if (seconds := abs(people.time - time)) > REACH_SECONDS:
             break
+        if people.blind:
+            height, width = picture.shape[:2]
+            _smear(
+                picture, [np.array([(0, 0), (width, 0), (width, height), (0, height)])], 0, DETAIL * height
+            )
+            return
         for index, person in enumerate(people.ids.tolist()):
             if person not in hidden:
                 hidden.add(person)
@@ -47,8 +56,10 @@ class IgnoredArea:
         self._outlines = [polygon, *(cv2.convexHull(edge)[:, 0] for edge in bodies)]
         self._height = standing[:, boxes.HEIGHT].max() * zoom.max()
 
-    def hide(self, picture: Array) -> None:
-        _smear(picture, self._outlines, MARGIN * self._height, DETAIL * self._height)
+    def hide(self, picture: Array, shift: tuple[float, float] = (0, 0)) -> None:
+        _smear(
+            picture, [each + shift for each in self._outlines], MARGIN * self._height, DETAIL * self._height
+        )
 
 
 def _smear(picture: Array, outlines: Sequence[Array], margin: float, cell: float) -> None:

@@ -1,4 +1,4 @@
-"""Draws people, their trails, and lines and zones with their running counts."""
+"""Draws people, their trails, lines and zones with their running counts, and the time of day."""
 
 import colorsys
 from collections import deque
@@ -13,9 +13,17 @@ from passerby.people import People
 TRAIL_SECONDS = 3.0
 TRAIL_STEP_SECONDS = 0.18  # a point for every frame looks the same, and takes longer to draw than the rest
 
+BLIND_CAUSES = {
+    "dark": "The picture is too dark.",
+    "blank": "The camera is covered, or has no signal.",
+    "frozen": "The picture is frozen.",
+    "moved": "The camera shows another view than its scene's.",
+}
+
 Colour = tuple[int, ...]  # BGR
 
 _LINE, _ZONE, _IGNORED, _INK = (60, 220, 255), (255, 210, 90), (170, 170, 170), (20, 20, 20)
+_CLOCK, _ALARM = (235, 235, 235), (110, 110, 255)
 _GOLDEN_RATIO = 0.618  # as a step in hue, it keeps neighbouring ids far apart
 _SUBPIXEL_BITS = 4  # without them, slow boxes judder
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
@@ -25,10 +33,10 @@ class Overlay:
     """`update` it with every frame's people; `draw` those frames that someone will see."""
 
     def __init__(self) -> None:
-        self._trails: dict[int, deque[list[float]]] = {}
+        self._trails: dict[int, deque[list[float]]] = {}  # time and place on the scene
 
     def update(self, people: People) -> None:
-        for person, feet in zip(people.ids.tolist(), people.feet.tolist(), strict=True):
+        for person, feet in zip(people.ids.tolist(), (people.feet - people.shift).tolist(), strict=True):
             trail = self._trails.setdefault(person, deque())
             if not trail or people.time - trail[-1][0] >= TRAIL_STEP_SECONDS:
                 trail.append([people.time, *feet])
@@ -39,24 +47,33 @@ class Overlay:
                 del self._trails[person]
 
     def draw(self, picture: Array, people: People, zones: Zones, totals: Summary) -> None:
-        pen = _Pen(picture)
+        pen, (height, width) = _Pen(picture), picture.shape[:2]
+        if people.blind:
+            pen.label(f"Not counting. {BLIND_CAUSES[people.blind]}", width / 2, height / 2, _ALARM)
+        else:
+            self._draw_view(pen, people, zones, totals)
+        if people.clock:
+            pen.label(f"{people.clock:%Y-%m-%d %H:%M:%S}", 0, height, _CLOCK)
+
+    def _draw_view(self, pen: "_Pen", people: People, zones: Zones, totals: Summary) -> None:
+        shift = np.array(people.shift)
         for points in zones.ignore.values():
-            pen.path(np.array(points), _IGNORED, closed=True)
+            pen.path(shift + points, _IGNORED, closed=True)
         for points in zones.zones.values():
-            pen.path(np.array(points), _ZONE, closed=True)
+            pen.path(shift + points, _ZONE, closed=True)
         for points in zones.lines.values():
-            pen.counting_line(np.array(points))
+            pen.counting_line(shift + points)
         ids = people.ids.tolist()
-        for person, corners, feet in zip(ids, people.corners, people.feet.tolist(), strict=True):
-            pen.path(np.array([*(point[1:] for point in self._trails[person]), feet]), _colour(person))
+        for person, corners, feet in zip(ids, people.corners, people.feet, strict=True):
+            pen.path(np.vstack([np.array(self._trails[person])[:, 1:] + shift, feet]), _colour(person))
             pen.path(corners, _colour(person), closed=True)
         for person, (left, top, right, _) in zip(ids, people.xyxy.tolist(), strict=True):
             pen.label(str(person), (left + right) / 2, top, _colour(person))
         for name, points in zones.zones.items():
-            count, (x, y) = totals["zones"][name], min(points, key=lambda point: point[::-1])
+            count, (x, y) = totals["zones"][name], shift + min(points, key=lambda point: point[::-1])
             pen.label(f"{name}: {count['occupancy']} inside, {count['visits']} in all", x, y, _ZONE)
         for name, points in zones.lines.items():
-            count, (x, y) = totals["lines"][name], min(points, key=lambda point: point[::-1])
+            count, (x, y) = totals["lines"][name], shift + min(points, key=lambda point: point[::-1])
             pen.label(f"{name}: {count['in']} in, {count['out']} out", x, y, _LINE)
 
 
