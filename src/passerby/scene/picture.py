@@ -93,7 +93,9 @@ class Picture:
         )
         return np.array([self._exposed(y), u, v], np.float32)
 
-    def exposed_like(self, reference: Array, previous_gain: float = 1.0) -> "Picture":
+    def exposed_like(
+        self, reference: Array, previous_gain: float = 1.0, max_gain: float = GAIN_RANGE[1]
+    ) -> "Picture":
         """The same pixels, with the gain that makes most as bright as `reference`, a small luma plane."""
         picture = copy(self)
         picture.gain = 1.0
@@ -101,7 +103,7 @@ class Picture:
         lit = reference > BLACK + 8
         ratios = (reference[lit] - np.float32(BLACK)) / np.maximum(ours[lit] - np.float32(BLACK), 1)
         gain = np.partition(ratios, len(ratios) // 2)[len(ratios) // 2] if len(ratios) else 1.0
-        gain = min(max(float(gain), GAIN_RANGE[0]), GAIN_RANGE[1])
+        gain = min(max(float(gain), GAIN_RANGE[0]), max_gain)
         picture.gain = previous_gain if abs(gain / previous_gain - 1) < GAIN_DEAD_BAND else gain
         return picture
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from passerby.scene import Scene
-from passerby.scene.picture import EXPOSURE_GRID, Picture
+from passerby.scene.picture import EXPOSURE_GRID, GAIN_RANGE, Picture
 from passerby.tracking.foreground import fill_boxes
 from passerby.tracking.track_state import Track, boxes_at
 
@@ -19,15 +19,25 @@ class Background:
     """A running median of each pixel that starts from the scene's picture and never learns under people."""
 
     def __init__(self, scene: Scene) -> None:
-        self.picture = Picture.from_bgr(scene.background, scene.size)
+        self._learned = Picture.from_bgr(scene.background, scene.size)
+        self.picture = self._as_learned()
         self._exposure = self.picture.resampled(0, EXPOSURE_GRID, rough=True)
         self._gain = 1.0
         self._due = -np.inf
 
-    def match_exposure(self, picture: Picture) -> Picture:
-        picture = picture.exposed_like(self._exposure, self._gain)
+    def match_exposure(self, picture: Picture, max_gain: float = GAIN_RANGE[1]) -> Picture:
+        picture = picture.exposed_like(self._exposure, self._gain, max_gain)
         self._gain = picture.gain
         return picture
+
+    def resume(self, picture: Picture) -> None:
+        """Goes back to the scene's picture if that is nearer, as it is after a view has slowly faded out."""
+        now, followed = (each.resampled(0, EXPOSURE_GRID, rough=True) for each in (picture, self.picture))
+        if cv2.norm(now, self._exposure, cv2.NORM_L1) < cv2.norm(now, followed, cv2.NORM_L1):
+            self.picture = self._as_learned()
+
+    def _as_learned(self) -> Picture:
+        return Picture([plane.copy() for plane in self._learned.planes], self._learned.size)
 
     def update(self, picture: Picture, tracks: list[Track], time: float) -> None:
         if time < self._due:

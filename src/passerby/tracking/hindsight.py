@@ -109,7 +109,7 @@ class Delay:
         # A live source is flushed when it stalls. Flushing at every gap keeps a recording's results equal.
         finished = self.flush() if frame.gap >= MAX_BRIDGED_GAP else []
         self._paths.add(tracker.observe(frame))
-        self._reach_back(tracker.moment.blind, tracker.blind_since)
+        self._reach_back(tracker.sight.blind, tracker.sight.since)
         waiting.append(tracker.moment)
         while frame.time - waiting[self._ready].time > self._delay_at(waiting[self._ready].time):
             self._ready += 1

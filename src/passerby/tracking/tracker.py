@@ -23,7 +23,7 @@ from passerby.tracking.background import Background
 from passerby.tracking.foreground import MixtureModel
 from passerby.tracking.proposals import Proposals
 from passerby.tracking.reporting import Moment, Reporter
-from passerby.tracking.stabilisation import Stabiliser
+from passerby.tracking.sight import Sight
 from passerby.tracking.track_state import Track, boxes_at
 from passerby.tracking.tracks import Tracks
 from passerby.tracking.verification import Verifier
@@ -71,7 +71,7 @@ class Tracker:
     def reset(self) -> None:
         """Forgets all frames and tracks. Ids start from 1 again."""
         self._background = Background(self.scene)
-        self._stabiliser = Stabiliser(self._background.picture, self.scene.name)
+        self.sight = Sight(self._background.picture, self.scene.name)
         self._proposals = Proposals(self.scene.geometry, self.scene.regions.empty)
         self._mixture = MixtureModel(self._background.picture, self._proposals.points.grid)
         self._tracks = Tracks(self.scene.size)
@@ -79,24 +79,26 @@ class Tracker:
         self._time = self._detected_at = -math.inf
         self._pace = 1.0
         self.reporter = Reporter(self.scene.size, self.scene.size, Polygons())
-        self.blind_since = 0.0
 
     @property
     def view_changed(self) -> bool:
         """Whether the camera has, for some seconds, been showing another view than the scene's."""
-        return self._stabiliser.changed
+        return self.sight.view_changed
 
     @property
     def shift(self) -> Array:
         """How far the camera's view has moved, in the scene's pixels."""
-        return self._stabiliser.shift
+        return self.sight.shift
 
     def update(self, bgr: Array, time: float) -> People:
         """The people in a (height, width, 3) uint8 picture that was taken `time` seconds from the start."""
         if not (isinstance(bgr, np.ndarray) and bgr.dtype == np.uint8 and bgr.shape[2:] == (3,) and bgr.size):
             given = f"{bgr.shape} {bgr.dtype}" if isinstance(bgr, np.ndarray) else type(bgr).__name__
             raise InputError(f"A frame must be a (height, width, 3) uint8 array, not {given}.")
-        return self.step(Frame.from_bgr(bgr, self._frames, time))
+        frame = Frame.from_bgr(bgr, self._frames, time)
+        if self._frames > 1 and time - self._time > max(MAX_STEP, 3 * self.moment.step):
+            frame.gap = time - self._time - self.moment.step  # a hole, as a `Video` would have marked it
+        return self.step(frame)
 
     def step(self, frame: Frame) -> People:
         """The people in the next frame of a `Video`."""
@@ -111,8 +113,8 @@ class Tracker:
         return self.reporter.people([self.moment], np.zeros(len(shown), np.intp), ids, boxes, scores)[0]
 
     def finish(self) -> None:
-        """Raises `SceneError` if the frames so far, however few, were all of another view."""
-        self._stabiliser.insist()
+        """Raises `SceneError` if the frames so far have shown another view and never the scene's."""
+        self.sight.insist()
 
     def present(self) -> list[Track]:
         """The confirmed tracks that were seen a moment ago, by id."""
@@ -125,15 +127,21 @@ class Tracker:
         due = frame.time + step / 2 - self._detected_at >= self.interval * self._pace
         detected = self._look(frame) if due else []
         when = frame.index, frame.time, frame.clock, frame.gap, step if step < math.inf else 0.0
-        self.moment = Moment(*when, frame.size, self.shift, None)
+        self.moment = Moment(*when, frame.size, self.shift, self.sight.blind)
         return detected
 
     def _look(self, frame: Frame) -> list[Track]:
         self._detected_at = frame.time
-        picture = self._stabiliser.align(Picture(frame.planes(), self.scene.size), frame.time)
-        if self._stabiliser.in_doubt:
+        picture, was_blind = Picture(frame.planes(), self.scene.size), self.sight.blind
+        if not self.sight.look(picture, frame.time, self.present()):
+            if self.sight.blind:
+                self._tracks.end_all()
             return []
-        return self.detect_and_track(self._background.match_exposure(picture), frame.time)
+        picture = self._background.match_exposure(picture.shifted(self.shift), self.sight.max_gain)
+        if was_blind:
+            self._background.resume(picture)
+            self._mixture = MixtureModel(self._background.picture, self._proposals.points.grid)
+        return self.detect_and_track(picture, frame.time)
 
     def detect_and_track(self, picture: Picture, time: float) -> list[Track]:
         """`observe`, for a picture whose shake and exposure have been undone."""
