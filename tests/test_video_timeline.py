@@ -17,7 +17,7 @@ from recorders import SIZE, number_in, numbers_in, overwrite, record, record_dav
 
 from passerby import InputError, SourceError
 from passerby.video import Video, excerpts, hide_passwords, is_live, parse_start
-from passerby.video.clock import clock_in_name
+from passerby.video.clock import clock_in_name, clock_in_path
 
 MORNING = datetime(2026, 3, 14, 8, 30, tzinfo=UTC)  # 09:30 in Brussels
 
@@ -125,6 +125,9 @@ def test_start_beats_the_name_which_beats_metadata(tmp_path):
         "Recording 2026-03-14 at 09.30.00.mov",
         "2026-03-14T08:30:00Z.mp4",
         "20260314-093000Zone2.mp4",
+        "1773477000.mp4",
+        "door_1773477000000.mp4",
+        "front-1773477000.0-a1b2c3.mp4",
     ],
 )
 def test_clocks_in_names(name):
@@ -132,10 +135,43 @@ def test_clocks_in_names(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["Walk2-0295.mp4", "20260314.mp4", "20261399093000.mp4", "00020260314093000.mp4"]
+    "path",
+    [
+        "recordings/2026-03-14/08/front/30.00.mp4",  # Frigate writes UTC
+        "2026-03-14/09.30.00-09.30.05[M].mp4",
+        "2026-05-01/2026-03-14/001/dav/09/09.30.00-09.45.00[R][0@0][0].dav",
+        "2026-03-14/video_001/09.30.00-09.30.05[M][0@0][0].mp4",
+        "2026/03/14/09-30-00.mkv",
+    ],
+)
+def test_clocks_in_folders_also_from_inside_them(tmp_path, monkeypatch, path):
+    (tmp_path / path).parent.mkdir(parents=True)
+    monkeypatch.chdir((tmp_path / path).parent)
+    assert next(iter(Video(record(Path(Path(path).name), 3, container="mp4")))).clock == MORNING
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("Walk2-0295.mp4", "20260314.mp4", "20261399093000.mp4", "00020260314093000.mp4"),
+        *("0000000001.mp4", "SN1773477000.mp4", "17734770001.mp4"),
+        *("09.30.00.mp4", "2026-03-14/30.00.mp4", "2026-03-14/backup/09.30.00.mp4"),
+    ],
 )
 def test_names_without_a_clock(name):
-    assert clock_in_name(name) is None
+    assert clock_in_path(Path("/", name)) is None
+
+
+@pytest.mark.parametrize("metadata", [{}, {"creation_time": "2026-05-01T12:00:00Z"}])
+@pytest.mark.parametrize(
+    ("place", "start", "seconds"),
+    [(0, None, [-3, 0, 604800]), (1, None, [0, 3, 604800]), (0, "2026-03-14 09:00", [-1800, 0, 604800])],
+)
+def test_a_file_without_a_clock_leaves_the_others_theirs(tmp_path, caplog, metadata, place, start, seconds):
+    files = parts(tmp_path, "20260314093000.mp4", "20260321093000.mp4")
+    files.insert(place, record(tmp_path / "copy.mp4", metadata=metadata))
+    assert seconds_into_morning(Video(files, start=start))[::30] == approx(seconds)
+    assert "copy.mp4 does not say when" in caplog.text
 
 
 @pytest.mark.parametrize(

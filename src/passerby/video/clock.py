@@ -1,7 +1,9 @@
 """Times of day, from the command line, file names and metadata. One without an offset is local time."""
 
 import re
-from datetime import datetime
+from datetime import UTC, datetime
+from os.path import normpath
+from pathlib import Path
 
 from passerby.errors import InputError
 
@@ -9,6 +11,16 @@ from passerby.errors import InputError
 _IN_NAME = re.compile(
     r"(?<![0-9])(20[0-9]{2})[-_.]?([01][0-9])[-_.]?([0-3][0-9])(?:[-_. T]{0,3}| at )"
     r"([0-2][0-9])[-_.:h]?([0-5][0-9])[-_.:m]?([0-5][0-9])(?:[._]?([0-9]{3}))?(?![0-9])(Z(?![a-zA-Z]))?"
+)
+# Seconds or milliseconds since 1970, from 2014 to 2036. Smaller numbers are more often serial numbers.
+_EPOCH = re.compile(r"(?<![0-9a-zA-Z])((?:1[4-9]|20)[0-9]{8})(?:([0-9]{3})|\.([0-9]+))?(?![0-9a-zA-Z])")
+_DAY = r"/(20[0-9]{2})[-_/]?([01][0-9])[-_/]?([0-3][0-9])/"
+# Frigate: 2026-12-21/09/front/00.00.mp4, in UTC.
+_FRIGATE = re.compile(_DAY + r"([0-2][0-9])/[^/]+/([0-5][0-9])\.([0-5][0-9])\.mp4$")
+# Dahua and Amcrest: 2026-12-21/001/dav/09/09.00.00-09.00.05[M][0@0][0].dav, or fewer folders between.
+_TIME_UNDER_DAY = re.compile(
+    _DAY + r"(?:dav/|[a-z_]*[0-9]{1,3}[a-z]*/){0,3}"
+    r"([0-2][0-9])[-_.:h]([0-5][0-9])[-_.:m]([0-5][0-9])(?![0-9])[^/]*$"
 )
 _YEARS = range(1971, 3000)
 
@@ -28,6 +40,21 @@ def clock_in_name(name: str) -> datetime | None:
     for match in _IN_NAME.finditer(name):
         if moment := _parse("{}-{}-{}T{}:{}:{}.{}0{}".format(*match.groups(""))):
             return moment.astimezone()
+    if epoch := _EPOCH.search(name):
+        return datetime.fromtimestamp(float("{}.{}{}0".format(*epoch.groups(""))), UTC).astimezone()
+    return None
+
+
+def clock_in_path(path: Path) -> datetime | None:
+    """`clock_in_name`, or else the time that a recorder has spread over a file's name and its folders."""
+    if moment := clock_in_name(path.name):
+        return moment
+    whole = Path(normpath(path.absolute())).as_posix()
+    for layout, zone in ((_FRIGATE, "Z"), (_TIME_UNDER_DAY, "")):
+        matches = filter(None, (layout.match(whole, slash.start()) for slash in re.finditer("/", whole)))
+        for match in reversed(list(matches)):  # the nearest date, as an export's folder may have one too
+            if moment := _parse("{}-{}-{}T{}:{}:{}".format(*match.groups()) + zone):
+                return moment.astimezone()
     return None
 
 

@@ -14,7 +14,7 @@ import av
 from loky import cpu_count
 
 from passerby.errors import SourceError
-from passerby.video.clock import clock_in_name
+from passerby.video.clock import clock_in_path
 from passerby.video.decoding import RawPicture
 from passerby.video.file import FileReader, VideoFile
 from passerby.video.filenames import natural_key
@@ -149,14 +149,33 @@ def _start_clocks(
     paths: Sequence[Path], recordings: Sequence[Recording], start: datetime | None
 ) -> list[datetime | None]:
     """When each recording starts, in UTC, if known. `start` sets the first and moves the others with it."""
-    own = [clock_in_name(path.name) or each.clock for path, each in zip(paths, recordings, strict=True)]
-    clocks = [clock and clock.astimezone(UTC) for clock in own]
+    clocks = _own_clocks(paths, recordings)
     # Files that were cut from one, or exported together, all carry about the same time.
     for place in range(len(paths) - 1, 0, -1):
         earlier, later = clocks[place - 1], clocks[place]
         if earlier and later and 0 <= (later - earlier).total_seconds() < recordings[place - 1].duration / 2:
             clocks[place] = None
-    if start is None:
-        return clocks
-    first, start = clocks[0], start.astimezone(UTC)
-    return [start, *(start + (clock - first) if clock and first else None for clock in clocks[1:])]
+    start = start and start.astimezone(UTC)
+    known = next(((place, clock) for place, clock in enumerate(clocks) if clock), None)
+    if known is None:
+        return [start, *clocks[1:]]
+    # Those before the first clock lead up to it, or nothing after them could be counted by the time of day.
+    place, first = known
+    first -= timedelta(seconds=sum(recording.duration for recording in recordings[:place]))
+    moved = start - first if start and (place == 0 or start > first) else timedelta(0)
+    return [start or first, *(clock and clock + moved for clock in clocks[1:])]
+
+
+def _own_clocks(paths: Sequence[Path], recordings: Sequence[Recording]) -> list[datetime | None]:
+    """From names, or else from metadata unless it is later than the next name, as an export's would be."""
+    named = [clock and clock.astimezone(UTC) for clock in map(clock_in_path, paths)]
+    clocks, following = [], None
+    for name, recording in zip(reversed(named), reversed(recordings), strict=True):
+        own = recording.clock and recording.clock.astimezone(UTC)
+        clocks.append(name or (None if own and following and own > following else own))
+        following = name or following
+    clocks.reverse()
+    if any(named) and None in clocks:
+        message = "%s does not say when it was recorded, so it is taken to adjoin the file next to it."
+        log.warning(message, paths[clocks.index(None)])
+    return clocks
