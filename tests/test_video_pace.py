@@ -8,8 +8,10 @@ from types import SimpleNamespace
 
 import pytest
 from pytest import approx
-from recorders import number_in, numbers_in, record
+from recorders import number_in, numbers_in, packets, record
+from staging import RATE, all_ids, film, real_frames
 
+from passerby.tracking import Tracker, follow
 from passerby.video import Video, live, receiver
 from passerby.video.containers import open_container
 
@@ -114,6 +116,46 @@ def test_a_pause_is_a_gap_of_its_length(camera):
     frame = camera.take(after=2)
     assert (frame.gap, frame.time) == approx((1.5, 1.5 + 2 * STEP))
     assert [(loss.reason, loss.seconds) for loss in camera.video.losses] == [("interrupted", frame.gap)]
+
+
+def test_a_camera_with_a_key_frame_every_two_minutes_is_waited_for(tmp_path, monkeypatch, caplog):
+    whole = record(tmp_path / "whole.h264", 130, rate=1, options={"g": "120", "bf": "0"})
+    (joined := tmp_path / "joined.h264").write_bytes(b"".join(data for _, data, _ in packets(whole)[1:]))
+    camera = SteppedCamera(joined, monkeypatch)
+    for _ in range(119):
+        camera.now += 1
+        camera.send()
+    assert number_in(camera.take()) == 120
+    camera.close()
+    assert caplog.text.count("Waiting for a key frame") == 1
+
+
+def test_live_hindsight_comes_out_at_a_stall_and_equals_a_recordings(scene, tmp_path, monkeypatch):
+    camera = SteppedCamera(film(tmp_path / "live.mp4", real_frames()[:40]), monkeypatch)
+    frames, immediate, late = [], [], []
+
+    def now(frame, people):
+        frames.append(frame)
+        immediate.append(people)
+        if len(frames) == 25:
+            camera.now += 4
+        elif len(frames) == 38:
+            camera.video.close()
+        else:
+            camera.now += 1 / RATE - STEP
+            camera.send()
+
+    camera.send()
+    for people in follow(camera.video, Tracker(scene), hindsight=3, now=now):
+        late.append(people)
+        if len(late) == 25:  # all that was held back, with no further frame sent
+            camera.send(2)
+    camera.close()
+    assert [frame.index for frame in frames if frame.gap > 1] == [25]
+    for ours, hindsight in ((late, 3), (immediate, 0)):
+        recorded = follow(frames, Tracker(scene), hindsight=hindsight)
+        assert all_ids(ours)
+        assert [each.columns().tolist() for each in ours] == [each.columns().tolist() for each in recorded]
 
 
 def test_retries_back_off_to_ten_seconds(monkeypatch):
