@@ -137,6 +137,11 @@ def test_a_freeze_is_found_in_compressed_video(scene, tmp_path):
     assert causes(tracks[BEGIN + 3 : END]) == {"frozen"}
 
 
+def test_a_freeze_is_found_at_two_frames_a_second(scene):
+    tracks = tracked(scene, list(interrupted(frozen))[::3], rate=RATE / 3)
+    assert causes(tracks[BEGIN // 3 + 2 : END // 3]) == {"frozen"}
+
+
 def test_without_hindsight_a_camera_is_blind_within_three_seconds(scene):
     tracks = tracked(scene, interrupted(turned), hindsight=0)
     assert not all_ids(tracks[BEGIN + 3 : END])
@@ -162,6 +167,14 @@ def test_a_still_room_with_a_clean_encoder_is_not_frozen(scene):
     tracks = tracked(scene, pictures)
     assert all_ids(tracks)
     assert causes(tracks) == {None}
+
+
+@pytest.mark.parametrize(("key_frames", "cause"), [(True, None), (False, "frozen")])
+def test_noise_in_key_frames_alone_shows_that_someone_is_only_keeping_still(scene, key_frames, cause):
+    there = with_walker(empty_frame(0), list(lone_walk())[3])
+    tracks = tracked(scene, (noisy(there, number // 8 * key_frames, 1) for number in range(80)), rate=2)
+    assert causes(tracks[-10:]) == {cause}
+    assert len(tracks[-1]) == key_frames
 
 
 def test_someone_who_passes_close_to_the_lens_blinds_nothing(scene):

@@ -47,50 +47,53 @@ class Freezing:
         self._flicker = flicker
         self._still: Picture | None = None  # the picture at `since`
         self._poses: list[_Pose] = []
+        self._people = 0
         self._grainy_from = self._grainy_until = -math.inf
 
     def update(self, picture: Picture, time: float, people: list[Track], gain: float) -> None:
-        """Args:
-        gain: What the picture's brightness has to be multiplied by.
-        """
+        """Takes in the next picture, whose brightness has to be multiplied by `gain`."""
         still, grainy = self._still, self._flicker.share >= GRAINY_SHARE
         tolerance = SAME_LEVELS / max(gain, 1) + SAME_DEVIATIONS * self._flicker.noise
         if still is None or still.planes[0].shape != picture.planes[0].shape:
             moving = True
         elif self.frozen:
             moving = (grainy and not self._poses) or self._differs(still, picture, THAW * tolerance)
-        else:
-            if self._poses:  # one person is enough to show, for next to nothing, that most pictures move
-                moving = _change(*_patches(still, picture, self._poses[0])) > tolerance
-                overdue = not moving and time - self.since >= self._patience(still, tolerance, time)
-            else:
-                moving = bool(people) or self._flicker.share > 0
-                overdue = not moving and self._has_lost_grain(time)
-            moving = moving or (overdue and self._differs(still, picture, tolerance))
-            self.frozen = overdue and not moving
+        elif not (moving := self._stirs(still, picture, people, tolerance)):
+            if self._is_unbelievable(still, tolerance, time) if self._poses else self._has_lost_grain(time):
+                moving = self._differs(still, picture, tolerance)
+                self.frozen = not moving
+            else:  # what kept still for so long proves nothing, and must not hide a later freeze
+                moving = time - self.since > STANDING_SECONDS
         if moving:
             self.frozen, self.since, self._still = False, time, picture
             poses = filter(None, (_pose(track, picture, time) for track in people))
-            self._poses = sorted(poses, key=lambda pose: -pose.speed)
+            self._poses, self._people = sorted(poses, key=lambda pose: -pose.speed), len(people)
         if people or (grainy and time - self._grainy_until > GRAIN_PAUSE):
             self._grainy_from = time
         if grainy:
             self._grainy_until = time
 
-    def _patience(self, still: Picture, tolerance: float, time: float) -> float:
-        """The seconds of stillness that those who were in the picture, and still are, make unbelievable."""
-        if time - self.since < STOPPED_SECONDS:
-            return math.inf
-        found = [pose for pose in self._poses if pose.track.seen > (self.since + time) / 2]
-        distinct = [pose for pose in found if still.planes[0][pose.window].std() > tolerance]
-        noisy = self._flicker.noise > 0
-        if not found:
-            self._poses = []
-        if any(pose.speed > WALKING for pose in distinct):
-            return NOISY_STOPPED_SECONDS if noisy else STOPPED_SECONDS
+    def _stirs(self, still: Picture, picture: Picture, people: list[Track], tolerance: float) -> bool:
+        """A quick test, which looks at one person only. Nearly every live picture passes it."""
+        if not self._poses:
+            return bool(people) or self._flicker.share > 0
+        fastest = self._poses[0]
+        set_off = fastest.speed <= WALKING and any(_speed(track) > WALKING for track in people)
         return (
-            STANDING_SECONDS / len(distinct) if len(distinct) >= (NOISY_GROUP if noisy else 1) else math.inf
+            set_off or len(people) > self._people or _change(*_patches(still, picture, fastest)) > tolerance
         )
+
+    def _is_unbelievable(self, still: Picture, tolerance: float, time: float) -> bool:
+        """Whether those who were in the picture, and still are, cannot have kept still for so long."""
+        seconds = time - self.since
+        if seconds < STOPPED_SECONDS:
+            return False
+        found = (pose for pose in self._poses if pose.track.seen > time - seconds / 2)
+        distinct = [pose for pose in found if cv2.meanStdDev(still.planes[0][pose.window])[1] > tolerance]
+        if any(pose.speed > WALKING for pose in distinct):
+            return not self._flicker.noise or seconds >= NOISY_STOPPED_SECONDS
+        noisy = self._grainy_until > self.since + STOPPED_SECONDS / 2  # if only in key frames
+        return len(distinct) >= (NOISY_GROUP if noisy else 1) and seconds * len(distinct) >= STANDING_SECONDS
 
     def _has_lost_grain(self, time: float) -> bool:
         """Whether an empty view was steadily noisy, and then all at once stopped changing."""
@@ -102,6 +105,10 @@ class Freezing:
         pairs = [_patches(still, picture, pose) for pose in self._poses]
         pairs.append((middle(small_luma(still)), middle(small_luma(picture))))
         return any(_change(*pair) > tolerance for pair in pairs)
+
+
+def _speed(track: Track) -> float:
+    return math.hypot(track.filter.vx, track.filter.vy) / track.shape[1]
 
 
 def _pose(track: Track, picture: Picture, time: float) -> _Pose | None:
@@ -117,8 +124,7 @@ def _pose(track: Track, picture: Picture, time: float) -> _Pose | None:
     )
     if min(right - left, bottom - top) < 4:
         return None
-    speed = math.hypot(track.filter.vx, track.filter.vy) / height
-    return _Pose(speed, (slice(top, bottom), slice(left, right)), track)
+    return _Pose(_speed(track), (slice(top, bottom), slice(left, right)), track)
 
 
 def _patches(one: Picture, other: Picture, pose: _Pose) -> tuple[Array, Array]:

@@ -131,9 +131,9 @@ class Tracker:
         return detected
 
     def _look(self, frame: Frame) -> list[Track]:
-        self._detected_at = frame.time
+        people, self._detected_at = self.present(), frame.time
         picture, was_blind = Picture(frame.planes(), self.scene.size), self.sight.blind
-        if not self.sight.look(picture, frame.time, self.present()):
+        if not self.sight.look(picture, frame.time, people):
             if self.sight.blind:
                 self._tracks.end_all()
             return []
