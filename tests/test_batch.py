@@ -14,7 +14,7 @@ import pytest
 from broker import wait_for
 from cluster import dask_cluster, multiply_or_die
 
-from passerby import InputError, Scene, Zones
+from passerby import InputError, Scene, Zones, count
 from passerby.batch import executors
 from passerby.batch.runner import batch
 
@@ -110,6 +110,18 @@ def test_ignored_areas_are_left_out_at_any_resolution(short_clip, scene_file, tm
     [result] = results(tmp_path).values()
     assert b'"id"' not in result
     assert batch([short_clip], scene_file, tmp_path).tracked == 1
+
+
+def test_a_file_that_is_blind_throughout_is_a_result_and_all_missing(short_clip, scene_file, tmp_path):
+    night = tmp_path / "night.mp4"
+    subprocess.run(
+        ["ffmpeg", "-v", "error", "-i", short_clip, "-vf", "drawbox=c=black:t=fill", night], check=True
+    )
+    for command in ("batch", "--out-dir", tmp_path / "out"), ("track", "--out", tmp_path / "night.jsonl"):
+        done = passerby(*command, night, "--scene", scene_file)
+        assert done.returncode == 0
+        assert "0:00:06 is missing (dark 0:00:06)." in done.stderr
+    assert count(tmp_path / "out")["seconds"] == 0
 
 
 def test_a_damaged_file_is_tracked_and_its_loss_reported(short_clip, scene_file, tmp_path, caplog):

@@ -1,10 +1,14 @@
 """Live video through the pipeline: counts wait for hindsight, and presence does not."""
 
+import subprocess
 from threading import Event
 
+import cv2
 import pytest
+from walkers import decode
 
 import passerby
+from passerby.jobs.outputs import open_outputs
 from passerby.pipeline import Pipeline
 from passerby.video import Video
 
@@ -30,7 +34,7 @@ class Pictures(list):
     def __init__(self, look):
         self._look = look
 
-    def draw(self, people, frame):
+    def draw(self, people, frame, *, tracked):
         self.append(self._look(people))
 
     def close(self, *, complete):
@@ -65,3 +69,16 @@ def test_a_stop_brings_out_what_hindsight_holds_back(short_clip, scene):
         pipeline.run(video, [results := Results(), stopper], stop=stop)
     assert 0 < len(results) == len(stopper) < 40
     assert results.complete and not pipeline.cut_short
+
+
+@pytest.mark.parametrize("source", [Video, AsIfLive])
+def test_blur_hides_a_view_that_is_away_too_briefly_to_be_called_blind(short_clip, scene, tmp_path, source):
+    swing = "split[a][b];[b]scroll=hpos=0.25[c];[a][c]overlay=enable='between(n,14,27)'"
+    clip, out = tmp_path / "swing.mp4", tmp_path / "out.mp4"
+    options = f"-v error -filter_complex {swing} -preset ultrafast".split()
+    subprocess.run(["ffmpeg", "-i", short_clip, *options, clip], check=True)
+    pipeline = Pipeline(scene)
+    with source(clip) as video:
+        pipeline.run(video, open_outputs([out], video, pipeline.counter, blur=True))
+    edges = [cv2.Canny(picture, 100, 200).mean() for picture in decode(out)[1]]
+    assert max(edges[14:28]) < edges[0] / 5  # boxes and trails have edges too

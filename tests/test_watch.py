@@ -15,11 +15,13 @@ from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
 
+import cv2
 import psutil
 import pytest
 from broker import Broker, Subscriber, needs_mosquitto, wait_for
 from disks import fill, small_disk
-from streams import PASSWORD, RtspServer, needs_mediamtx
+from streams import PASSWORD, HttpCamera, RtspServer, needs_mediamtx
+from walkers import decode
 
 from passerby import Counter, OutputError, SceneError, Zones, read_tracks
 from passerby.live.site import Site
@@ -276,6 +278,32 @@ def test_on_a_full_disk_it_starts_deletes_old_files_and_counts(write_site, tmp_p
             wait_for(lambda: not site.now["door"].detail)
         assert tracks("door")[0].gap > 0
         assert todays_counts("door")["lines"]["middle"] == saved_totals("door")
+
+
+@needs_mosquitto
+def test_a_blind_camera_is_unavailable_with_its_cause_until_the_view_is_back(
+    write_site, short_clip, tmp_path, monkeypatch, caplog
+):
+    pictures = [cv2.resize(picture, (384, 288)) for picture in decode(short_clip)[1]]
+    view, lit = pictures + pictures[::-1], [1]
+    monkeypatch.setattr("streams.picture", lambda number: view[number // 2 % len(view)] * lit[0])
+    with Broker(tmp_path) as broker, Subscriber(broker) as subscriber, HttpCamera() as camera:
+        write_site(f'[mqtt]\nhost = "127.0.0.1"\nport = {broker.port}', door={"url": camera.url})
+        with Watching() as site:
+            site.until_tracking("door")
+            lit[0] = 0
+            subscriber.expect("passerby/door/state", "dark")
+            subscriber.expect("passerby/door/status", "offline")
+            assert "door: dark. The picture is too dark." in caplog.text
+            wait_for(lambda: todays_counts("door")["missing_by_cause"].get("dark"))
+            lit[0] = 1
+            subscriber.expect("passerby/door/status", "online")
+            site.until_tracking("door")
+            camera.hang_up = True
+            subscriber.expect("passerby/door/status", "offline")
+            lost = todays_counts("door")["missing_by_cause"]["lost"]
+            wait_for(lambda: todays_counts("door")["missing_by_cause"]["lost"] > lost + 1)
+            assert len(tracks("door")) == site.now["door"].frames  # none is held back for its return
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 video -> tracker -> counter -> sinks
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import repeat
@@ -29,7 +30,8 @@ class Sink(Closable, Protocol):
 class PictureSink(Closable, Protocol):
     """A sink that needs the pictures too. A file's are decoded again; live ones come without hindsight."""
 
-    def draw(self, people: People, frame: Frame) -> None: ...
+    def draw(self, people: People, frame: Frame, *, tracked: bool = True) -> None:
+        """A frame is not `tracked` while the view is in doubt, which begins before it is `blind`."""
 
 
 class Pipeline:
@@ -87,19 +89,24 @@ class Pipeline:
         plain = [sink for sink in sinks if not isinstance(sink, PictureSink)]
         renumber, renumber_present = (Continuation(after) if after else lambda same: same for _ in range(2))
 
+        untracked: set[float] = set()  # the times of frames that are yet to be drawn
+
         def draw(people: People, frame: Frame) -> None:
             for sink in pictured:
-                sink.draw(people, frame)
+                sink.draw(people, frame, tracked=frame.time not in untracked)
+            untracked.discard(frame.time)
 
-        def show_present(frame: Frame, people: People) -> None:
-            self.tracked += 1
-            self.presence.update(people := renumber_present(people))
-            self.present = people
-            draw(people, frame)
+        def at_once(frame: Frame, people: People) -> None:
+            if self.tracker.sight.since < math.inf:
+                untracked.add(frame.time)
+            if video.live:
+                self.tracked += 1
+                self.presence.update(people := renumber_present(people))
+                self.present = people
+                draw(people, frame)
 
-        results = follow(
-            video, self.tracker, hindsight=self._hindsight, now=show_present if video.live else None
-        )
+        now = at_once if video.live or pictured else None
+        results = follow(video, self.tracker, hindsight=self._hindsight, now=now)
         # Results trail the decoder by seconds. Decoding again is cheaper than holding that many pictures.
         pictures = video if pictured and not video.live else repeat(None)
         complete = False

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Protocol
 
 from passerby.analytics import Counter, Summary
@@ -45,12 +46,12 @@ class Annotator:
         self._waiting: deque[tuple[People, Frame, Summary]] = deque()
         self._around: deque[People] = deque()
 
-    def draw(self, people: People, frame: Frame) -> None:
+    def draw(self, people: People, frame: Frame, *, tracked: bool = True) -> None:
         totals = self._counter.totals()
         for zone, inside in self._presence.occupancy.items():
             totals["zones"][zone]["occupancy"] = inside
         self._waiting.append((people, frame, totals))
-        self._around.append(people)
+        self._around.append(people if tracked else replace(people, blind="in doubt"))
         delay = REACH_SECONDS if self._blur else 0
         while self._waiting and self._waiting[0][0].time + delay <= people.time:
             self._show_next()
