@@ -61,6 +61,16 @@ def test_values_are_retained_and_events_are_not(broker):
         assert late.all("site/event") == []
 
 
+def test_the_totals_that_follow_a_burst_of_events_survive_the_close(broker):
+    for total in map(str, range(10)):
+        with publisher(broker) as mqtt:
+            for _ in range(8):
+                mqtt.announce("site/event", "leave")
+            mqtt.retain("site/total", total)
+        with Subscriber(broker) as late:
+            assert wait_for(lambda late=late: late.last("site/total"), 10) == total
+
+
 def test_a_restarted_broker_gets_the_present_values(broker):
     with publisher(broker) as mqtt:
         mqtt.retain("site/unchanged", "1")

@@ -3,6 +3,7 @@
 import logging
 import ssl
 import threading
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from passerby.errors import OutputError, require_extra
@@ -22,7 +23,7 @@ ANSWER_SECONDS = 5.0
 
 
 class Publisher:
-    """Publishes retained values and passing events. Any thread may call it, and no call waits for the broker.
+    """Publishes retained values and passing events. Any thread may call it, and only `close` waits for it.
 
     A broker that is away, now or later, is tried for ever. One that refuses the password at the start, or
     whose certificate is not trusted, raises `OutputError`.
@@ -82,7 +83,10 @@ class Publisher:
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            self._send(self.status_topic, OFFLINE)
+            farewell = self._client.publish(self.status_topic, OFFLINE, qos=1, retain=True)
+        # Hanging up on unread acknowledgements resets the connection, and the broker drops the last totals.
+        with suppress(RuntimeError, ValueError):  # it is away
+            farewell.wait_for_publish(ANSWER_SECONDS)
         self._client.disconnect()
         self._client.loop_stop()
 
