@@ -12,8 +12,8 @@ from walkers import decode, described, feed, people_at, write_all
 
 from passerby.analytics import Counter, Zones
 from passerby.jobs.outputs import open_outputs
+from passerby.people import BLIND_CAUSES
 from passerby.render.annotated import Annotator
-from passerby.render.overlay import BLIND_CAUSES
 from passerby.render.preview import Preview
 from passerby.scene.geometry import Geometry
 

@@ -17,7 +17,7 @@ from walkers import write_all
 
 from passerby import InputError
 from passerby.cli import app
-from passerby.evaluation.stills import frames_at
+from passerby.video.stills import frames_at
 
 NOON = datetime(2026, 6, 1, 12, tzinfo=UTC)
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from passerby.analytics import Counter, Summary, Zones
 from passerby.analytics.records import Record
 from passerby.analytics.summary import without_times
+from passerby.analytics.zones import zones_from
 from passerby.files import PathName
 from passerby.formats.track_files import AnyTracks, format_of, read_records, read_tracks
 from passerby.people import People
-from passerby.pipeline import zones_from
 from passerby.scene import Scene, scene_from
 from passerby.settings import Progress
 

@@ -16,6 +16,12 @@ FRAME_COLUMNS = ("frame", "time", "clock", "gap")
 _CORNER_COLUMNS = ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4")
 PERSON_COLUMNS = ("id", "left", "top", "right", "bottom", *_CORNER_COLUMNS, "feet_x", "feet_y", "score")
 SHIFT_COLUMNS = ("shift_x", "shift_y")
+BLIND_CAUSES = {
+    "dark": "The picture is too dark.",
+    "blank": "The camera is covered, or has no signal.",
+    "frozen": "The picture is frozen.",
+    "moved": "The camera shows another view than its scene's.",
+}
 _MAX_IDS_SHOWN = 8
 
 

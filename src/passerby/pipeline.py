@@ -157,7 +157,3 @@ def track(
 def _closing(video: Video, tracker: Tracker, hindsight: float | None) -> Iterator[People]:
     with video:
         yield from follow(video, tracker, hindsight=hindsight)
-
-
-def zones_from(zones: Zones | PathName | None) -> Zones:
-    return zones if isinstance(zones, Zones) else Zones.load(zones) if zones else Zones()

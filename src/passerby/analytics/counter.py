@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from passerby.analytics.crossing import PAST, Doubt, Passage, Verdict, way_out
+from passerby.analytics.crossing import PAST, Decision, Doubt, Passage, way_out
 from passerby.analytics.intervals import Intervals
 from passerby.analytics.records import Record, Sighting, to_record
 from passerby.analytics.summary import WAYS, Summary, summarise
@@ -234,8 +234,8 @@ class Counter:
                 continue
             if number < lines:
                 passage = walker.passages[number]
-                if verdict := passage.step(before, at, walker.last.height, since, time):
-                    self._note(number, walker, verdict)
+                if decision := passage.step(before, at, walker.last.height, since, time):
+                    self._note(number, walker, decision)
                 dues[number] = walked + passage.leeway
             else:
                 dues[number] = walked + self._judge_zone(
@@ -251,8 +251,8 @@ class Counter:
             for number, outside in self._lines_at_edge(walker.last, at):
                 passage = walker.passages[number]
                 passage.step(outside, outside, height, time, time)
-                if (verdict := passage.step(outside, at, height, time, time)) and verdict.side:
-                    self._note(number, walker, verdict)
+                if (decision := passage.step(outside, at, height, time, time)) and decision.side:
+                    self._note(number, walker, decision)
 
     def _end_passages(self, walker: _Walker, *, at_edge: bool) -> None:
         """Settles crossings as of their last sighting. With `at_edge`, the video went on without them."""
@@ -260,11 +260,11 @@ class Counter:
         exits = dict(self._lines_at_edge(walker.last, at)) if at_edge else {}
         for number, passage in enumerate(walker.passages):
             if number in exits:
-                verdict = passage.step(at, exits[number], height, time, time)
+                decision = passage.step(at, exits[number], height, time, time)
             else:
-                verdict = passage.end(at, height, time)
-            if verdict:
-                self._note(number, walker, verdict)
+                decision = passage.end(at, height, time)
+            if decision:
+                self._note(number, walker, decision)
         if exits:
             walker.passages, walker.due = [], 0.0
 
@@ -276,12 +276,12 @@ class Counter:
         inside, outside = at + steps[0], at + steps[1]
         return [(n, outside) for n, (_, line) in enumerate(self._lines) if line.crossings(inside, outside)]
 
-    def _note(self, number: int, walker: _Walker, verdict: Verdict) -> None:
-        name, (time, clock, tally) = self._lines[number][0], self._when(verdict.time)
-        if verdict.doubt:
-            self.near_misses.append(NearMiss(verdict.doubt, name, walker.id, time, clock))
+    def _note(self, number: int, walker: _Walker, decision: Decision) -> None:
+        name, (time, clock, tally) = self._lines[number][0], self._when(decision.time)
+        if decision.doubt:
+            self.near_misses.append(NearMiss(decision.doubt, name, walker.id, time, clock))
             return
-        way: Literal["in", "out"] = "in" if verdict.side > 0 else "out"
+        way: Literal["in", "out"] = "in" if decision.side > 0 else "out"
         self._crossings[name][way] += 1
         tally.crossings[name, way] += 1
         self.events.append(Event("cross", name, walker.id, time, clock, way))

@@ -16,7 +16,7 @@ _SHRINKING = 0.9  # a box may get this much shorter while its owner takes a step
 Doubt = Literal["appeared", "vanished", "turned"]
 
 
-class Verdict(NamedTuple):
+class Decision(NamedTuple):
     """A crossing to `side`. With a `doubt` instead, what happened at the line without being counted."""
 
     time: float
@@ -39,11 +39,11 @@ class Passage:
         self._net = 0  # crossings to the right, less those to the left, since they were on that side
         self._crossed = self._leant = time  # when they last crossed
         self._leaning = False  # whether they were last past it on the other side, having crossed at `_leant`
-        self._doubt = Verdict(time, doubt="appeared") if line.distance(at) < WELL_PAST * height else None
+        self._doubt = Decision(time, doubt="appeared") if line.distance(at) < WELL_PAST * height else None
         self._calm = False  # whether they are on their side with nothing open
         self.leeway = 0.0
 
-    def step(self, before: complex, at: complex, height: float, since: float, time: float) -> Verdict | None:
+    def step(self, before: complex, at: complex, height: float, since: float, time: float) -> Decision | None:
         """They walked straight from `before` to `at`, between the times `since` and `time`."""
         offset = self._line.offset(at)
         side, beyond = 1 if offset > 0 else -1, abs(offset)
@@ -53,12 +53,12 @@ class Passage:
         if self._calm and side == self._side and not self._doubt:
             self.leeway = beyond
             return None
-        verdict = None
+        decision = None
         if beyond > PAST * height:
             self._leaning = side == -self._side and side * self._net > 0
             self._leant = self._crossed
             if beyond > WELL_PAST * height:
-                verdict = self._verdict()
+                decision = self._decision()
                 self._side, self._net = side, 0
             elif not self._side:
                 self._side, self._net = side, 0
@@ -68,27 +68,27 @@ class Passage:
         else:  # to the line, or to the next of the two marks
             mark = WELL_PAST if self._leaning and side != self._side else PAST
             self.leeway = min(beyond, _SHRINKING * mark * height - beyond)
-        return verdict
+        return decision
 
-    def end(self, at: complex, height: float, time: float) -> Verdict | None:
+    def end(self, at: complex, height: float, time: float) -> Decision | None:
         """They were last seen `at`. If they come back after all, `step` carries on from there."""
         if not self._leaning and self._line.distance(at) < WELL_PAST * height:
-            self._doubt = Verdict(time, doubt="vanished")
-        if (verdict := self._verdict()) and verdict.side:
-            self._side, self._net = verdict.side, self._net - verdict.side
-        return verdict
+            self._doubt = Decision(time, doubt="vanished")
+        if (decision := self._decision()) and decision.side:
+            self._side, self._net = decision.side, self._net - decision.side
+        return decision
 
     def _cross(self, way: int, time: float) -> None:
         if self._calm:  # they came from the open; off the end of a bent line its sides swap unnoticed
             self._side, self._calm = -way, False
         self._net += way
         self._crossed = time
-        self._doubt = self._doubt or Verdict(time, doubt="turned")
+        self._doubt = self._doubt or Decision(time, doubt="turned")
 
-    def _verdict(self) -> Verdict | None:
-        verdict = Verdict(self._leant, -self._side) if self._leaning else self._doubt
+    def _decision(self) -> Decision | None:
+        decision = Decision(self._leant, -self._side) if self._leaning else self._doubt
         self._leaning, self._doubt = False, None
-        return verdict
+        return decision
 
 
 def way_out(feet: complex, height: float, size: tuple[int, int]) -> tuple[complex, complex] | None:

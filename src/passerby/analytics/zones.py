@@ -125,6 +125,10 @@ class Zones:
         return Polygons(self.ignore.values(), self.size)
 
 
+def zones_from(zones: Zones | PathName | None) -> Zones:
+    return zones if isinstance(zones, Zones) else Zones.load(zones) if zones else Zones()
+
+
 def _converted(value: Any, kind: Any, key: str) -> Any:
     """Shapes from Python may hold NumPy's arrays and numbers."""
     plain = msgspec.to_builtins(value, enc_hook=lambda odd: odd.tolist() if hasattr(odd, "tolist") else None)

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from loky import cpu_count
 
 from passerby.analytics import Zones
+from passerby.analytics.zones import zones_from
 from passerby.batch.discovery import SourceFile, find_recordings
 from passerby.batch.executors import run_locally, run_on_cluster
 from passerby.batch.fingerprint import code_fingerprint
@@ -22,7 +23,7 @@ from passerby.batch.processes import collect_warnings
 from passerby.errors import InputError, OutputError, describe
 from passerby.files import PathName, writing
 from passerby.formats.jsonl import JsonLinesWriter
-from passerby.pipeline import Pipeline, zones_from
+from passerby.pipeline import Pipeline
 from passerby.scene import Scene
 from passerby.settings import DEFAULT_INTERVAL, Progress
 from passerby.tracking import Tracker

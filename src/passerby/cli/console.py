@@ -95,8 +95,12 @@ class _ProgressLines:
 
 def missing_time(by_cause: Mapping[str, float]) -> str:
     """A sentence to append, if any video is missing."""
-    causes = ", ".join(f"{cause} {duration(seconds)}" for cause, seconds in by_cause.items())
-    return f" {duration(sum(by_cause.values()))} is missing ({causes})." if by_cause else ""
+
+    def length(seconds: float) -> str:
+        return duration(seconds) if seconds >= 1 else f"{seconds:.2g} s"
+
+    causes = ", ".join(f"{cause} {length(seconds)}" for cause, seconds in by_cause.items() if seconds)
+    return f" {length(sum(by_cause.values()))} is missing ({causes})." if causes else ""
 
 
 def duration(seconds: float) -> str:

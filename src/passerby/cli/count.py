@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from passerby.cli.console import duration, show_progress
+from passerby.cli.console import duration, missing_time, show_progress
 from passerby.cli.options import argument, option
 from passerby.settings import FrameRate
 
@@ -51,8 +51,7 @@ def print_counts(summary: dict[str, Any], *, with_intervals: bool = False) -> No
     )
     view = summary["view"]
     length = f" in {duration(summary['seconds'])} of video" if summary["seconds"] else ""
-    causes = ", ".join(f"{cause} {duration(lost)}" for cause, lost in summary["missing_by_cause"].items())
-    missing = f" {duration(summary['missing'])} is missing ({causes})." if summary["missing"] else ""
+    missing = missing_time(summary["missing_by_cause"])
     print(f"{view['visits']} tracks{length}, at most {view['peak_occupancy']} at once.{missing}")
 
 

@@ -17,25 +17,25 @@ _RECENT = 50  # near misses among which the other half of a broken track is look
 
 @dataclass
 class Sample:
-    """Up to `most` of the `total` cases that were added, each as likely as any other."""
+    """Up to `limit` of the `total` cases that were added, each as likely as any other."""
 
-    most: int
+    limit: int
     total: int = 0
     cases: list[Case] = field(default_factory=list)
 
     def add(self, case: Case, chance: random.Random) -> None:
         self.total += 1
-        if len(self.cases) < self.most:
+        if len(self.cases) < self.limit:
             self.cases.append(case)
-        elif (place := chance.randrange(self.total)) < self.most:
+        elif (place := chance.randrange(self.total)) < self.limit:
             self.cases[place] = case
 
 
 class Cases:
-    """Samples up to `most` counted crossings, and half as many doubtful ones."""
+    """Samples up to `limit` counted crossings, and half as many doubtful ones."""
 
-    def __init__(self, most: int) -> None:
-        self.counted, self.doubtful = Sample(most), Sample((most + 1) // 2)
+    def __init__(self, limit: int) -> None:
+        self.counted, self.doubtful = Sample(limit), Sample((limit + 1) // 2)
         self._chance = random.Random(0)
         self._halves: deque[NearMiss] = deque(maxlen=_RECENT)
 

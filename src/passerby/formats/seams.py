@@ -41,7 +41,7 @@ class Seam(NamedTuple):
     ids: dict[int, int]
 
 
-class _Paths:
+class _Trajectories:
     """Everyone in some frames, as (people, steps) arrays. `first` and `last` are when each was seen."""
 
     def __init__(self, records: Sequence[Record]) -> None:
@@ -83,7 +83,7 @@ def find_seam(before: Sequence[Record], after: Sequence[Record], lag: float, pla
         lag: As the clocks have it.
         plain: The lag if one file simply follows the other, and None if the clocks rule that out.
     """
-    old, new = _Paths(before), _Paths(after)
+    old, new = _Trajectories(before), _Trajectories(after)
     tried = [] if plain is None else [(plain, _PLAIN_CUT * (1 + len(before[-1].people)))]
     if lag != plain:
         errors = np.arange(-_NAME_ERROR, _NAME_ERROR + _STEP / 2, _STEP).round(6).tolist()
@@ -97,13 +97,15 @@ def find_seam(before: Sequence[Record], after: Sequence[Record], lag: float, pla
     return Seam(lag, cut, {new.ids[column]: old.ids[row] for row, column, _ in pairs})
 
 
-def _agreement(old: _Paths, new: _Paths, lag: float) -> float:
+def _agreement(old: _Trajectories, new: _Trajectories, lag: float) -> float:
     start = min(new.start + lag, old.end)
     cuts = np.linspace(start, old.end, 5)[1:-1].tolist() if start < old.end else [start]
     return sum(_MAX_COST - cost for cut in cuts for *_, cost in _pairs(old, new, lag, cut)) / len(cuts)
 
 
-def _pairs(old: _Paths, new: _Paths, lag: float, cut: float) -> Iterable[tuple[int, int, float]]:
+def _pairs(
+    old: _Trajectories, new: _Trajectories, lag: float, cut: float
+) -> Iterable[tuple[int, int, float]]:
     """Those who are one person, each pair compared as near to `cut` as both were seen."""
     old_first, old_last, new_first, new_last = (
         old.first[:, None],

@@ -10,16 +10,16 @@ from passerby.counting import replay
 from passerby.errors import InputError
 from passerby.evaluation.audit import Cases, strips_for
 from passerby.evaluation.pairing import pair_videos
-from passerby.evaluation.stills import frames_at
 from passerby.files import unused_paths, write_whole
 from passerby.formats.joining import Joiner, Part
 from passerby.formats.track_files import name_of, read_records
 from passerby.jobs import check_paths
 from passerby.render.blur import REACH_SECONDS
-from passerby.reports.audit import Darkroom, audit_page
+from passerby.reports.audit import StripPictures, audit_page
 from passerby.scene import Scene
 from passerby.settings import Progress
 from passerby.video import Frame
+from passerby.video.stills import frames_at
 
 
 def write_audit_page(
@@ -49,7 +49,7 @@ def write_audit_page(
     counter, cases, joiner = Counter(shapes), Cases(sample), Joiner()
     replay(read_records(tracks, fps, camera, progress, joiner), counter, decided=cases.take)
     strips = strips_for(cases.chosen(), read_records(tracks, fps, camera), REACH_SECONDS)
-    darkroom = Darkroom(strips, counter, blur=blur, scene=camera)
+    pictures = StripPictures(strips, counter, blur=blur, scene=camera)
     times = sorted({time for strip in strips for time in strip.times})
     frames = (
         _from_parts(joiner.parts, tracks, videos[0], times, fps)
@@ -57,9 +57,9 @@ def write_audit_page(
         else frames_at(videos, times, fps)
     )
     for done, (time, frame) in enumerate(zip(times, frames, strict=True), 1):
-        darkroom.develop(time, frame)
+        pictures.add(time, frame)
         progress("Taking pictures", done, len(times))
-    write_whole(page, audit_page(darkroom.finished(), cases, title=title, blurred=blur))
+    write_whole(page, audit_page(pictures.finished(), cases, title=title, blurred=blur))
     return page
 
 

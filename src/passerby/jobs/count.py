@@ -5,12 +5,12 @@ from pathlib import Path
 
 from passerby.analytics import Counter, Summary
 from passerby.analytics.summary import without_intervals
+from passerby.analytics.zones import zones_from
 from passerby.counting import count, replay
 from passerby.files import PartialFile, check_outputs, check_suffix
 from passerby.formats.counts import EventsCsv, counts_csv, counts_json
 from passerby.formats.track_files import name_of, read_records
 from passerby.jobs import check_paths, log, save
-from passerby.pipeline import zones_from
 from passerby.scene import Scene
 from passerby.settings import Progress
 

@@ -11,12 +11,12 @@ from time import monotonic, time
 
 from passerby.analytics import Event
 from passerby.errors import OutputError, SceneError, describe
-from passerby.live.ledger import Totals
+from passerby.live.daily_counts import Totals
 from passerby.live.restarts import count_failure, pause_after
 from passerby.live.site import Camera
 from passerby.live.store import Store
+from passerby.people import BLIND_CAUSES
 from passerby.pipeline import Pipeline
-from passerby.render.overlay import BLIND_CAUSES
 from passerby.scene import Scene
 from passerby.video import Video
 

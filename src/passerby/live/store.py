@@ -1,4 +1,4 @@
-"""What one camera keeps on disk: its `daily_tracks`, and the `ledger` of its counts, which outlives them."""
+"""What one camera keeps on disk: its `daily_tracks`, and its `daily_counts`, which outlive them."""
 
 import threading
 from collections import deque
@@ -9,8 +9,8 @@ from pathlib import Path
 from passerby.analytics import Counter, Event, Zones
 from passerby.analytics.outages import LOST
 from passerby.errors import OutputError
+from passerby.live.daily_counts import DailyCounts
 from passerby.live.daily_tracks import DailyTracks
-from passerby.live.ledger import Ledger
 from passerby.people import People
 from passerby.video import Video
 
@@ -31,8 +31,8 @@ class Store:
 
     def __init__(self, folder: Path, zones: Zones, keep_days: int | None = None) -> None:
         self._folder, self._keep_days = folder, keep_days
-        self._ledger = Ledger(folder, zones)
-        self.totals = self._ledger.totals()
+        self._counts = DailyCounts(folder, zones)
+        self.totals = self._counts.totals()
         self.events: deque[Event] = deque()
         self._tracks: DailyTracks | None = None
         self._latest: People | None = None  # of this run
@@ -52,12 +52,12 @@ class Store:
     def open(self, video: Video, counter: Counter) -> None:
         """Begins a run."""
         self._counter = counter
-        self._tracks = DailyTracks(self._folder, video, self._ledger.state.bookmark, self._ledger.claim)
+        self._tracks = DailyTracks(self._folder, video, self._counts.state.bookmark, self._counts.claim)
 
     def write(self, people: People) -> None:
         assert self._tracks, "`open` comes first"
         self._tracks.write(people, _day_of(people.clock))
-        self._ledger.state.bookmark = self._tracks.bookmark
+        self._counts.state.bookmark = self._tracks.bookmark
         self._count()
         with self._accounting:
             self._account(people)
@@ -68,25 +68,25 @@ class Store:
         self._tracks.close()
         self._latest = None
         self._count()  # what the end of the run has settled
-        self._ledger.save_soon()
+        self._counts.save_soon()
 
     def note_absence(self, now: float) -> None:
         """No frames are on their way, so all time since the last one is missing."""
         with self._accounting:
-            until = self._ledger.until(now)
+            until = self._counts.until(now)
             if until >= now:  # as when the clock was set back
-                self._ledger.account(now, now, LOST)
+                self._counts.account(now, now, LOST)
             elif until < now - _CLOCK_SLACK:
-                self._ledger.account(until, now - _CLOCK_SLACK, LOST)
+                self._counts.account(until, now - _CLOCK_SLACK, LOST)
 
     def save(self, today: date) -> None:
         """Deletes expired files, which makes room, and saves the counts. A failure is its `problem`."""
         if self._keep_days and self._expired_on != today:
             self._expired_on = today
-            self._ledger.forget(today, self._keep_days)
-        totals = self._ledger.totals()
+            self._counts.forget(today, self._keep_days)
+        totals = self._counts.totals()
         try:
-            self._ledger.save()
+            self._counts.save()
         except OutputError as error:
             self._save_problem = str(error)
         else:
@@ -96,7 +96,7 @@ class Store:
     def _count(self) -> None:
         assert self._tracks
         for event in self._counter.events:
-            self._ledger.count(event, _day_of(event.clock))
+            self._counts.count(event, _day_of(event.clock))
             self.events.append(replace(event, id=event.id + self._tracks.id_offset))
 
     def _account(self, people: People) -> None:
@@ -105,12 +105,12 @@ class Store:
         seen, missing, cause = 0.0, people.gap, LOST
         if self._latest is not None:
             seen, cause = max(people.time - self._latest.time - people.gap, 0.0), people.blind or LOST
-        unseen = now - self._ledger.until(now) - seen
+        unseen = now - self._counts.until(now) - seen
         if unseen > _CLOCK_SLACK or (unseen > 0 and (missing or self._latest is None)):
             missing = unseen
-        self._ledger.account(now - missing - seen, now - missing)
+        self._counts.account(now - missing - seen, now - missing)
         if missing:
-            self._ledger.account(now - missing, now, cause)
+            self._counts.account(now - missing, now, cause)
 
 
 def _day_of(clock: datetime | None) -> date:

@@ -11,14 +11,14 @@ from time import monotonic, sleep
 from passerby.errors import require_extra
 from passerby.files import DiskFullError, check_outputs, open_exclusively, writing
 from passerby.live.camera import Status, load_scene
+from passerby.live.daily_counts import STATE_FILE, DailyCounts
 from passerby.live.home_assistant import CameraDevice
 from passerby.live.learner import Learner
-from passerby.live.ledger import STATE_FILE, Ledger
 from passerby.live.mqtt import Publisher
 from passerby.live.restarts import Child, count_failure, pause_after
 from passerby.live.site import Camera, Site
 from passerby.live.worker import HEARTBEAT_SECONDS, STOP_SECONDS, Heartbeat, serve
-from passerby.render.overlay import BLIND_CAUSES
+from passerby.people import BLIND_CAUSES
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ def _check(camera: Camera) -> None:
         with writing(camera.folder):
             camera.folder.mkdir(exist_ok=True)
         check_outputs([camera.folder / STATE_FILE, *([] if camera.scene.exists() else [camera.scene])])
-    Ledger(camera.folder, camera.zones)
+    DailyCounts(camera.folder, camera.zones)
     if camera.scene.exists():
         load_scene(camera.scene)
     else:

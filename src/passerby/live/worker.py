@@ -18,7 +18,7 @@ from passerby.analytics import Event
 from passerby.batch.processes import collect_warnings
 from passerby.live.camera import CameraThread, Status
 from passerby.live.site import Camera
-from passerby.render.overlay import BLIND_CAUSES
+from passerby.people import BLIND_CAUSES
 
 HEARTBEAT_SECONDS = 0.2
 STOP_SECONDS = 3.0  # for the cameras to finish their frame

@@ -8,17 +8,11 @@ import numpy as np
 
 from passerby.analytics import Summary, Zones
 from passerby.geometry.boxes import Array, right_of
-from passerby.people import People
+from passerby.people import BLIND_CAUSES, People
 
 TRAIL_SECONDS = 3.0
 TRAIL_STEP_SECONDS = 0.18  # a point for every frame looks the same, and takes longer to draw than the rest
 
-BLIND_CAUSES = {
-    "dark": "The picture is too dark.",
-    "blank": "The camera is covered, or has no signal.",
-    "frozen": "The picture is frozen.",
-    "moved": "The camera shows another view than its scene's.",
-}
 
 Colour = tuple[int, ...]  # BGR
 

@@ -29,7 +29,7 @@ _DOUBTS = {
 }
 
 
-class Darkroom:
+class StripPictures:
     """Makes the pictures of `strips` from frames that come in the order of their times."""
 
     def __init__(self, strips: Sequence[Strip], counter: Counter, *, blur: bool, scene: Scene | None) -> None:
@@ -41,7 +41,7 @@ class Darkroom:
             for place, record in enumerate(strip.frames):
                 self._uses[record.time].append((number, place, record))
 
-    def develop(self, time: float, frame: Frame) -> None:
+    def add(self, time: float, frame: Frame) -> None:
         if self._size and frame.size != self._size:
             sizes = ["{}x{}".format(*size) for size in (frame.size, self._size)]
             raise InputError(

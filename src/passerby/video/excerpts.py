@@ -9,10 +9,9 @@ from pathlib import Path
 from passerby.video.decoding import SeekPoint
 from passerby.video.frame import Frame
 from passerby.video.names import Source, is_live
+from passerby.video.stills import MIN_JUMP
 from passerby.video.timeline import Reader, Recording, open_recording, timed, warn_of_assumed_rate
 from passerby.video.video import Video, check_fps
-
-_NEAR = 32  # Frames. A decoder has read some way ahead, so a shorter way is decoded and not jumped.
 
 
 def excerpts(
@@ -39,10 +38,12 @@ def excerpts(
         cursor = _Cursor(recording, reader)
         for number in range(count):
             mark = number * total // count
-            if mark > cursor.index + _NEAR and (point := _seek_point_for(mark, total / count, seek_points)):
+            if mark > cursor.index + MIN_JUMP and (
+                point := _seek_point_for(mark, total / count, seek_points)
+            ):
                 if abs(point.number - mark) <= total / count / 2:
                     mark = point.number
-                if point.number > cursor.index + _NEAR:
+                if point.number > cursor.index + MIN_JUMP:
                     cursor.jump(point)
             start = next((frame for frame in cursor if frame.index >= mark), None)
             if start is None:

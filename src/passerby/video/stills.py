@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from passerby.errors import InputError
-from passerby.video import Frame, Video
+from passerby.video.frame import Frame
 from passerby.video.timeline import open_recording, timed
+from passerby.video.video import Video
 
-_NEAR = 32  # frames; a decoder has read some way ahead, so a shorter way is decoded and not jumped
+MIN_JUMP = 32  # frames; a decoder has read some way ahead, so a shorter way is decoded and not jumped
 
 
 def frames_at(videos: Sequence[Path], times: Sequence[float], fps: float | None) -> Iterator[Frame]:
@@ -35,7 +36,7 @@ def _skipping(path: Path, times: Sequence[float], fps: float | None) -> Iterator
         pictures, number, reached = timed(reader.pictures(), recording), 0, -1.0
         for time in times:
             nearest = bisect_right(points, time, key=lambda point: point.time) - 1
-            if nearest >= 0 and (point := points[nearest]).number > number + _NEAR:
+            if nearest >= 0 and (point := points[nearest]).number > number + MIN_JUMP:
                 pictures, number = timed(reader.pictures(point), recording, point.time), point.number
             while reached < time - slack and (taken := next(pictures, None)):
                 picture, reached, *_ = taken

@@ -56,7 +56,7 @@ class StateFile(CountsFile):
 Saved = TypeVar("Saved", bound=CountsFile)
 
 
-class Ledger:
+class DailyCounts:
     """Days begin at local midnight. Each stays open, since clocks are set back and crossings settle late.
 
     `save` and `forget` wait for the disk, but hold up no other thread meanwhile.
