@@ -161,14 +161,26 @@ def test_nor_is_the_hour_that_comes_twice(tmp_path, in_brussels):
 def test_a_folder_without_clocks_is_laid_end_to_end(tmp_path, caplog):
     saved(tmp_path / "clip10.jsonl", stroll(250, 150, 10))
     saved(tmp_path / "clip2.jsonl", stroll(150, 250, 10))
-    saved(tmp_path / "clip11.jsonl", timed(stroll(50, 60, 10), NOON))
+    saved(tmp_path / "clip11.jsonl", stroll(50, 60, 10))
     summary = count(tmp_path, SHAPES, every="1s")
     assert [(each["start"], *each["lines"]["door"].values()) for each in summary["intervals"]] == [
         (0, 1, 0),
         (1, 0, 1),
         (2, 0, 0),
     ]
-    assert "clip10.jsonl has no clock" in caplog.text
+    assert not caplog.text
+
+
+def test_files_without_a_clock_leave_the_others_theirs(tmp_path, caplog):
+    for name, start in zip("abcdef", [None, NOON, None, NOON + timedelta(days=2), None, None], strict=True):
+        frames = stroll(150, 250, 10) + walk(*[None] * 40, first=10)
+        saved(tmp_path / f"{name}.jsonl", timed(frames, start) if start else frames)
+    # The guess for e and f runs past its start, which does not make it a copy.
+    saved(tmp_path / "g.jsonl", timed(stroll(150, 250, 10), NOON + timedelta(days=2, seconds=5)))
+    summary = count(tmp_path, SHAPES, every="1d")
+    assert [each["lines"]["door"]["in"] for each in summary["intervals"]] == [3, None, 4]
+    assert summary["start"] == "2026-06-01T11:59:55+00:00"
+    assert "4 file(s), such as" in caplog.text and "a.jsonl" in caplog.text
 
 
 def test_zones_drawn_on_a_smaller_stream_are_scaled_to_the_tracks(tmp_path):

@@ -17,6 +17,8 @@ _ROUNDING, _LEAD_IN = 2.0, 10.0
 _HELD = _LEAD_IN + _ROUNDING + HIDDEN  # how much of a file's end the next one may bear on
 _WATCH_STATE = "state.json"  # lies beside the daily files of one camera, whichever stream they are from
 
+FileRecords = tuple[Path, Iterator[Record]]
+
 
 class Part(NamedTuple):
     """A file's place in the run: its frames after `cut`, with `lag` added to their own times."""
@@ -52,22 +54,29 @@ class Joiner:
         self._ids = _Ids({}, 0)
         self._frames = 0  # added to this file's numbers
         self._slip = 0.0  # seconds added to its clocks
-        self._clocked = False
+        self._clocked = False  # whether it has clocks of its own
         self._start = 0.0  # its first frame's time in the run
         self._size: tuple[int, int] | None = None
 
-    def join(self, files: Iterable[tuple[Path, Iterator[Record]]]) -> Iterator[Record]:
-        """Raises `InputError` for copies and other cameras' files, whose sum would be a wrong count."""
+    def join(self, files: Iterable[FileRecords], start: datetime | None = None) -> Iterator[Record]:
+        """Raises `InputError` for copies and other cameras' files, whose sum would be a wrong count.
+
+        A file without a clock goes on from the one before it, or from `start` if it is the first.
+        """
         held = self._held
         for file, records in files:
             if not (head := _head(records)) or not (head := self._begin(file, head)):
                 continue
             ids, lag, frames = self._ids, self.parts[-1].lag, self._frames
-            slip = timedelta(seconds=self._slip)
+            slip, self._clocked = timedelta(seconds=self._slip), bool(head[0].clock)
+            clock, time = (held[-1].clock, held[-1].time) if held else (start, head[0].time)
             for record in chain(head, records):
                 record.frame += frames
                 record.time = round(record.time + lag, 6)
-                record.clock = record.clock + slip if record.clock and self._clocked else None
+                if self._clocked:
+                    record.clock = record.clock and record.clock + slip
+                else:
+                    record.clock = clock and clock + timedelta(seconds=record.time - time)
                 for each in record.people:
                     each.id = ids[each.id]
                 self._size = record.size or self._size
@@ -80,7 +89,7 @@ class Joiner:
         """Finds the place of a file that starts with `head`. Returns those of its frames that count."""
         held, first = self._held, head[0]
         if not self.parts:
-            self._clocked, self._start = bool(first.clock), first.time
+            self._start = first.time
             self.parts.append(Part(file, -1.0, 0.0))
             return head
         last, before = held[-1], self.parts[-1]
@@ -94,7 +103,7 @@ class Joiner:
             self.parts.append(Part(file, last.time, before.lag))
             return head
         overlap = plain - by_clock
-        if first.clock and overlap > _ROUNDING and self._is_second_pass(file, first.clock, overlap - step):
+        if first.clock and overlap > _ROUNDING and self._steps_back(file, first.clock, overlap - step):
             seam = Seam(plain, last.time, {})
         elif resized or overlap < -HIDDEN:
             seam = Seam(by_clock, last.time, {})
@@ -126,8 +135,13 @@ class Joiner:
             "Count each camera, or each of its streams, in a folder of its own."
         )
 
-    def _is_second_pass(self, file: Path, start: datetime, overlap: float) -> bool:
-        """Whether `file` is from the hour that comes twice. If not, only a lead-in may overlap."""
+    def _steps_back(self, file: Path, start: datetime, overlap: float) -> bool:
+        """Whether the clock steps back with `file`. If not, only a lead-in may overlap.
+
+        It does in the hour that comes twice, and after a file whose clock was only a guess.
+        """
+        if not self._clocked:
+            return True
         if overlap <= max(_ROUNDING, min(_LEAD_IN, (self._held[-1].time - self._start) / 2)):
             return False
         local = start.astimezone().replace(tzinfo=None)
@@ -138,6 +152,14 @@ class Joiner:
             "twice. Move a copy, or another camera's tracks, out of the folder. If they are parts of one "
             "recording, give all its videos to one `passerby track`."
         )
+
+
+def joined_length(files: Iterable[FileRecords]) -> timedelta:
+    """From the first frame of `files` to where a frame after their last would be."""
+    records = Joiner().join(files)
+    first = next(records)
+    end = list(deque(chain([first], records), maxlen=2))
+    return timedelta(seconds=end[-1].time + _frame_length(end) - first.time)
 
 
 def _head(records: Iterator[Record]) -> list[Record]:

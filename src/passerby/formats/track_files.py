@@ -1,9 +1,9 @@
 """Reading saved tracks, a file or a folder of them, in flat memory."""
 
 import logging
-import math
 import sys
 from collections.abc import Collection, Iterable, Iterator
+from datetime import datetime, timedelta
 from os import PathLike
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from passerby.errors import InputError
 from passerby.files import PathName
 from passerby.formats import csv, jsonl, mot
 from passerby.formats.compression import GZIP
-from passerby.formats.joining import Joiner
+from passerby.formats.joining import FileRecords, Joiner, joined_length
 from passerby.people import People
 from passerby.scene import Scene, scene_from
 from passerby.settings import Progress
@@ -73,15 +73,18 @@ def read_records(
     Args:
         joiner: For a caller who wants to know which file each part of that run came from.
     """
-    files = _tracks_files(path)
+    files = files_at(path, [".jsonl", GZIP])
+    if not path.is_dir():
+        return _read_file(path, fps, scene)
+    files, start = _in_order(_finished(files, path))
 
-    def each_file() -> Iterator[tuple[Path, Iterator[Record]]]:
+    def each_file() -> Iterator[FileRecords]:
         for done, file in enumerate(files, 1):
-            yield file, _read_file(file, fps, scene)
+            yield file, jsonl.read_records(file)
             if progress and len(files) > 1:
                 progress("Counting", done, len(files))
 
-    return (joiner or Joiner()).join(each_file()) if path.is_dir() else _read_file(path, fps, scene)
+    return (joiner or Joiner()).join(each_file(), start)
 
 
 def _read_file(path: Path, fps: float | None, scene: Scene | None) -> Iterator[Record]:
@@ -119,22 +122,39 @@ def files_at(path: Path, suffixes: Collection[str]) -> list[Path]:
     return [file for file in files if not any(part.startswith(".") for part in file.relative_to(path).parts)]
 
 
-def _tracks_files(path: Path) -> list[Path]:
-    """`path` itself, or the finished `.jsonl` files in and under it: by their clocks, or else by name."""
-    found = files_at(path, [".jsonl", GZIP])
-    if not path.is_dir():
-        return found
+def _finished(found: list[Path], folder: Path) -> list[Path]:
     plain = {file for file in found if file.suffix.lower() == ".jsonl"}
     zipped = (file for file in found if file.name.lower().endswith(".jsonl" + GZIP))
     files = [*plain, *(file for file in zipped if file.with_suffix("") not in plain)]  # `gzip -k` keeps both
     if not files:
-        raise InputError(f"There are no .jsonl tracks files in {path}.")
-    if unfinished := sum(1 for _ in path.rglob("*.jsonl.partial")):
-        log.warning("Left out %d unfinished .partial file(s) in %s.", unfinished, path)
-    files.sort(key=lambda file: natural_key(str(file)))
-    firsts = {file: first for file in files if (first := next(jsonl.read_records(file), None))}
-    clocks = {file: first.clock.timestamp() for file, first in firsts.items() if first.clock}
-    if clocks and (timeless := firsts.keys() - clocks.keys()):
-        log.warning("%s has no clock times, so the files are counted end to end without any.", min(timeless))
-    # Those without a clock go first, as the first file decides whether clocks are used.
-    return sorted(firsts, key=lambda file: clocks.get(file, -math.inf))
+        raise InputError(f"There are no .jsonl tracks files in {folder}.")
+    if unfinished := sum(1 for _ in folder.rglob("*.jsonl.partial")):
+        log.warning("Left out %d unfinished .partial file(s) in %s.", unfinished, folder)
+    return files
+
+
+def _in_order(files: list[Path]) -> tuple[list[Path], datetime | None]:
+    """By their clocks. One without follows the one before it by name or, with none before, leads the rest.
+
+    Also returns when such leading ones start.
+    """
+    by_name = sorted(files, key=lambda file: natural_key(str(file)))
+    clocks = {file: first.clock for file in by_name if (first := next(jsonl.read_records(file), None))}
+    timeless = [file for file, clock in clocks.items() if not clock]
+    if len(timeless) == len(clocks):
+        return timeless, None
+    if timeless:
+        log.warning(
+            "%d file(s), such as %s, have no clock. Each is taken to adjoin its neighbour by name.",
+            len(timeless),
+            timeless[0],
+        )
+    leading, placed, start = [], {}, None
+    for file, clock in clocks.items():
+        if start := clock or start:
+            placed[file] = start
+        else:
+            leading.append(file)
+    lead = joined_length((file, jsonl.read_records(file)) for file in leading) if leading else timedelta()
+    ordered = sorted(placed, key=lambda file: placed[file].timestamp())
+    return [*leading, *ordered], placed[ordered[0]] - lead
