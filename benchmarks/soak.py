@@ -56,7 +56,7 @@ def soak(clip: Path, scene: Path, minutes: float, kills: int, folder: Path) -> N
     (tracks := folder / "tracks.jsonl").touch()
     server = serve(settings)
     time.sleep(1)
-    command = [sys.executable, "-c", "from passerby.cli import main; main()", "track", url]
+    command = [sys.executable, "-c", "from passerby.cli import main; main()", "track", url, "--hindsight=0"]
     with (folder / "log").open("w") as log, tracks.open() as lines:
         tracker = psutil.Popen([*command, "--scene", scene, "--out", tracks], stdout=log, stderr=log)
         began, stretch = time.monotonic(), 60 * minutes / (kills + 1)

@@ -130,6 +130,18 @@ def test_a_camera_with_a_key_frame_every_two_minutes_is_waited_for(tmp_path, mon
     assert caplog.text.count("Waiting for a key frame") == 1
 
 
+def test_a_long_skip_to_a_key_frame_is_an_overload_and_a_gap(tmp_path, monkeypatch):
+    clip = record(tmp_path / "rare.mp4", 210, rate=25, options={"g": "200", "bf": "0"})
+    camera = SteppedCamera(clip, monkeypatch)
+    camera.take()
+    camera.video._stream.receiver.skip_to_key_frame()
+    states = [camera.send(pictures) or camera.video.state for pictures in (100, 99, 1)]
+    assert states == ["running", "overloaded", "running"]  # `watch` calls only a running camera hung
+    frame = next(camera.frames)
+    camera.close()
+    assert (number_in(frame), frame.gap) == (200, approx(199 * STEP))
+
+
 def test_live_hindsight_comes_out_at_a_stall_and_equals_a_recordings(scene, tmp_path, monkeypatch):
     camera = SteppedCamera(film(tmp_path / "live.mp4", real_frames()[:40]), monkeypatch)
     frames, immediate, late = [], [], []

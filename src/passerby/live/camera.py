@@ -23,7 +23,7 @@ from passerby.video import Video
 log = logging.getLogger(__name__)
 
 RATE_HEARTBEATS = 10  # the frame rate shown is the mean over so many, which take 2 seconds
-_AWAY = ("connecting", "reconnecting")
+_AWAY = ("connecting", "reconnecting", "overloaded")
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Status:
 
     Attributes:
         state: "waiting" (to be learned), "learning", "starting", "connecting", "running", "reconnecting",
-            "failed", "hung" or "stopped"; or why its picture is of no use, one of `BLIND_CAUSES`.
+            "overloaded", "failed", "hung" or "stopped"; or why its picture is of no use: see `BLIND_CAUSES`.
         detail: What is wrong, or how far learning is.
         lag: Seconds from a frame's arrival to its tracking.
         frames: How many were tracked since its worker started, and `dropped` how many came too fast for that.

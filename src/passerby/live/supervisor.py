@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 LOCK_FILE = ".passerby-watch"
 MAX_EXTRA_WORKERS = 6  # for setting faulty cameras apart; the limit is what keeps memory bounded
+_FAULTS = ("failed", "hung", "overloaded", *BLIND_CAUSES)
 
 
 def watch(
@@ -142,7 +143,7 @@ class _Supervisor:
             status = replace(status, detail=self._site.hide_secrets(status.detail))
         earlier, self.statuses[name] = self.statuses[name], status
         if status.state != earlier.state:
-            level = logging.WARNING if status.state in ("failed", "hung", *BLIND_CAUSES) else logging.INFO
+            level = logging.WARNING if status.state in _FAULTS else logging.INFO
             log.log(level, "%s", f"{name}: {status.state}. {status.detail}".rstrip())
         if self._devices:
             self._devices[name].show(status)

@@ -24,7 +24,7 @@ from passerby.video.losses import log
 from passerby.video.names import Source, is_url
 from passerby.video.timing import ASSUMED_RATE, believable
 
-State = Literal["connecting", "running", "reconnecting", "closed"]
+State = Literal["connecting", "running", "overloaded", "reconnecting", "closed"]
 
 PATIENCE = 1 / 3
 """Seconds that a frame may wait before newer ones win. It covers a burst of work, within 0.5 s of lag."""
@@ -72,7 +72,8 @@ class Receiver:
         self.problem: str | None = None
         self.reconnects = self.skipped = 0
         self._waiting: deque[Arrival] = deque()
-        self._bytes, self._needs_key, self._lock = 0, False, Lock()
+        self._bytes, self._lock = 0, Lock()
+        self._skipping_since: float | None = None  # All is thrown away until the next key frame.
         # Unlike an Event, these can be rung from a signal handler.
         self._bell: SimpleQueue[None] = SimpleQueue()
         self._stop: SimpleQueue[None] = SimpleQueue()
@@ -83,7 +84,10 @@ class Receiver:
 
     @property
     def state(self) -> State:
-        return "closed" if self._closed else self._state
+        """It is "overloaded" once a skip to the next key frame has taken as long as a stall."""
+        if self._closed:
+            return "closed"
+        return "overloaded" if self._state == "running" and self._skipping_for() > STALL else self._state
 
     @property
     def backlog(self) -> int:
@@ -112,7 +116,10 @@ class Receiver:
     def skip_to_key_frame(self) -> None:
         with self._lock:
             self._discard()
-            self._needs_key = True
+            self._skipping_since = monotonic()
+
+    def _skipping_for(self) -> float:
+        return 0.0 if (since := self._skipping_since) is None else monotonic() - since
 
     def _start_thread(self) -> None:
         self._thread = Thread(target=self._keep_connected, name="passerby-receive", daemon=True)
@@ -176,12 +183,13 @@ class Receiver:
             self._deadline = now + STALL + 1
             if not packet.size:
                 continue
-            if not started:
-                if not packet.is_keyframe:
-                    self._await_key_frame(now - began)
-                    continue
+            if packet.is_keyframe:
                 self.reconnects += self._state == "reconnecting"
-                self._state, self.problem = "running", None
+                self._skipping_since, self._state, self.problem = None, "running", None
+            else:
+                self._await_key_frame(self._skipping_for() if started else now - began)
+                if not started:
+                    continue
             self._note_silence(now, rate, broken=not started)
             self._queue(Arrival(packet, now, self._silence, connection))
             started = True
@@ -208,16 +216,16 @@ class Receiver:
 
     def _queue(self, arrival: Arrival) -> None:
         with self._lock:
+            full = self._bytes > _MAX_BYTES
             if arrival.packet.is_keyframe:
-                self._needs_key = False
-                if self._waiting and arrival.time - self._waiting[0].time > PATIENCE:
+                self._skipping_since = None
+                if full or (self._waiting and arrival.time - self._waiting[0].time > PATIENCE):
                     self._discard()
-            if self._needs_key or self._bytes > _MAX_BYTES:
-                self._needs_key = not arrival.packet.is_keyframe
+            elif full or self._skipping_since is not None:
+                self._skipping_since = self._skipping_since or arrival.time
                 self._discard()
-                if self._needs_key:
-                    self.skipped += 1
-                    return
+                self.skipped += 1
+                return
             self._waiting.append(arrival)
             self._bytes += arrival.packet.size
         if self._bell.empty():
