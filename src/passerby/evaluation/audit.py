@@ -77,7 +77,8 @@ class Strip:
     @property
     def frames(self) -> list[Record]:
         """One for each of the `MOMENTS`, or the nearest that there is."""
-        return [min(self.around, key=lambda each: abs(each.time - self.case.time - lag)) for lag in MOMENTS]
+        seen = [each for each in self.around if not each.blind] or self.around
+        return [min(seen, key=lambda each: abs(each.time - self.case.time - lag)) for lag in MOMENTS]
 
     @property
     def times(self) -> list[float]:
@@ -101,7 +102,7 @@ def strips_for(cases: Sequence[Case], records: Iterable[Record], margin: float) 
             break
         while coming and coming[0].case.time - reach <= record.time:
             open_.append(coming.popleft())
-        if not open_ or record.blind:  # nobody is tracked in a blind frame, so nobody could be blurred
+        if not open_:
             continue
         for strip in open_:
             late = record.time > strip.case.time + reach
