@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from contextlib import contextmanager
 
 import pytest
@@ -12,8 +13,9 @@ import pytest
 def small_disk(folder):
     """Mounts 32 MB of memory on `folder`."""
     folder.mkdir(exist_ok=True)
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", folder]).returncode:
-        pytest.skip("Only root can mount a small disk")
+    command = ["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", folder]
+    if sys.platform != "linux" or not shutil.which("mount") or subprocess.run(command).returncode:
+        pytest.skip("Only root on Linux can mount a small disk")
     try:
         yield folder
     finally:

@@ -13,7 +13,7 @@ import passerby
 from passerby.formats import appending
 from passerby.formats.appending import Continuation
 from passerby.jobs.names import default_paths, live_path
-from passerby.jobs.outputs import open_outputs
+from passerby.jobs.outputs import TEXT_FORMATS, open_outputs
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
 TEXT = [".txt", ".jsonl", ".csv"]
@@ -164,7 +164,7 @@ def test_a_live_run_continues_the_file_even_after_a_torn_line(tmp_path, monkeypa
     if suffix != ".txt":
         assert (people.time, people.gap) == (63.1, 60)
     assert path.read_text().startswith(whole)
-    assert output.moment(path.read_text().removeprefix(whole)).frame == 32
+    assert TEXT_FORMATS[suffix].moment(path.read_text().removeprefix(whole)).frame == 32
 
 
 @pytest.mark.parametrize("suffix", TEXT)

@@ -271,6 +271,33 @@ def test_the_last_message_is_about_this_run_alone(camera, scene_file):
     assert not re.search(r"\d\d:\d\d:\d\d is missing", counts)  # the years between the runs
 
 
+@pytest.mark.parametrize("room_returns", [False, True])
+def test_live_counts_go_on_when_the_disk_is_full(camera, scene_file, room_returns):
+    def limit_files_to(size):
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    Path("zones.toml").write_text("lines.middle.points = [[384, 0], [384, 576]]")
+    outputs = ["--out=a.jsonl"] if room_returns else EVERY_OUTPUT
+    command = "track", camera.url, "--scene", scene_file, "--zones=zones.toml", "--hindsight=0", *outputs
+    with running(*command, until="a.jsonl", lines=5) as process:
+        limit_files_to(Path("a.jsonl").stat().st_size + 1000)
+        failed = (line for line in process.stderr if re.search(r"a\.(jsonl|mp4).*Counts go on", line))
+        assert all(next(failed) for _ in range(1 if room_returns else 2))
+        written = lines_in("a.jsonl")
+        if room_returns:
+            limit_files_to(resource.RLIM_INFINITY)
+            wait_for(lambda: lines_in("a.jsonl") > written)
+        process.terminate()
+        counts, said = process.communicate(timeout=60)
+    frames = frames_in("a.jsonl")
+    assert "middle" in counts and int(re.search(r"Done: (\d+) frames", said)[1]) > len(frames)
+    assert Path("a.jsonl").read_text().endswith("\n")
+    assert (process.returncode, "passerby: Cannot write" in said) == (int(not room_returns), not room_returns)
+    if room_returns:
+        before, after = frames[written - 1 : written + 1]
+        assert after["gap"] == pytest.approx(after["time"] - before["time"], abs=1e-5)
+
+
 def test_a_browser_shows_the_preview_and_plays_the_video(long_job, browser):
     with browser.new_page() as tab:
         with running(*long_job, "--preview", until="a.jsonl.partial", lines=1) as process:

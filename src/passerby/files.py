@@ -198,6 +198,18 @@ def write_json_somehow(path: Path, text: bytes) -> None:
             os.fsync(file.fileno())
 
 
+def append_whole(file: BinaryIO, content: bytes) -> None:
+    """Adds all of `content` or none, past the buffer, so that more can be added after a failure."""
+    descriptor = file.fileno()
+    end = os.lseek(descriptor, 0, os.SEEK_END)
+    try:
+        while content:
+            content = content[os.write(descriptor, content) :]
+    except OSError:
+        os.ftruncate(descriptor, end)
+        raise
+
+
 class Closable(Protocol):
     def close(self, *, complete: bool) -> None:
         """Publishes the result if `complete`. If not, leaves any earlier result alone, and does not raise."""

@@ -147,7 +147,7 @@ def track(
         fps: The frame rate, for sources with no usable times.
         start: The time of day of the first frame.
         hindsight: Seconds that results trail the decoder, which is the longest occlusion that gets boxes.
-            By default 3 for files, and 0 for live sources.
+            By default 3 for files, and 0 for live sources. Counts are better with 3.
         tracker_options: As for `Tracker`.
     """
     tracker = Tracker(scene, **tracker_options)

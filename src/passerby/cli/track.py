@@ -62,14 +62,16 @@ def track(
         )
     if run.frames:
         dropped = f" {run.video.dropped:,} frames were dropped to keep up." if run.video.dropped else ""
+        wrote = "" if run.failure else f" Wrote {', '.join(map(str, run.paths))}."
         say(
             f"{'Stopped early, after' if run.cut_short else 'Done:'} {run.frames:,} frames "
             f"({duration(run.summary['seconds'])}) with {run.summary['view']['visits']:,} tracks."
-            f"{missing_time(run.summary['missing_by_cause'])}{dropped} "
-            f"Wrote {', '.join(map(str, run.paths))}."
+            f"{missing_time(run.summary['missing_by_cause'])}{dropped}{wrote}"
         )
         if zones:
             print_counts(run.summary)
     else:
         say("Stopped before the first frame. Nothing was written.")
+    if run.failure:
+        raise run.failure
     raise typer.Exit(128 + stop.number if run.cut_short else 0)

@@ -1,5 +1,6 @@
-"""Carrying on in a live source's text outputs: ids, frames and times continue from those already there."""
+"""Carrying on in a live source's text outputs: after an earlier run, and after a full disk."""
 
+import math
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -8,10 +9,11 @@ from datetime import UTC, datetime
 from typing import BinaryIO, NamedTuple
 
 from passerby.errors import OutputError
-from passerby.files import PathName
+from passerby.files import PathName, check_room
 from passerby.people import People
 
 _BLOCK_BYTES = 4 << 20  # also the longest line, which is a frame of some 20,000 people
+ROOM_CHECK_SECONDS = 2.0  # between looks at the free space, and between tries after a failure
 _MIN_GAP = 0.001  # keeps time rising when the system's clock has been set back
 
 
@@ -93,3 +95,35 @@ class Continuation:
             ids=people.ids + self._ids,
             gap=gap,
         )
+
+
+class WhileThereIsRoom:
+    """Passes live frames on to `write` while that works. Those that it cannot take are the next one's gap.
+
+    Args:
+        headroom: The bytes to leave free.
+
+    Attributes:
+        failure: Why frames are not being written, if so.
+    """
+
+    def __init__(self, write: Callable[[People], None], headroom: int) -> None:
+        self._write, self._headroom = write, headroom
+        self.failure: OutputError | None = None
+        self._written_until: float | None = None
+        self._next_check = -math.inf
+
+    def write(self, people: People, path: PathName) -> None:
+        if self._written_until is None:
+            self._written_until = people.time - people.gap
+        try:
+            if people.time >= self._next_check:
+                self._next_check = people.time + ROOM_CHECK_SECONDS
+                check_room(path, self._headroom)
+            elif self.failure:
+                return
+            self._write(replace(people, gap=people.time - self._written_until) if self.failure else people)
+        except OutputError as error:
+            self.failure = error
+        else:
+            self.failure, self._written_until = None, people.time

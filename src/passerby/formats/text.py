@@ -7,14 +7,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import ClassVar
 
-from passerby.files import PartialFile, PathName, open_exclusively, writing
+from passerby.files import PartialFile, PathName, append_whole, open_exclusively, writing
 from passerby.formats.appending import Ending, Moment, read_ending
 from passerby.people import People
 from passerby.video import Video
 
 
 class TextWriter(ABC):
-    """Written as `NAME.partial` for a file; appended to, and flushed every frame, for live video.
+    """Written as `NAME.partial` for a file; for live video, each frame is appended whole or not at all.
 
     Args:
         skip: Bytes at the start of an appended file whose ids the caller knows, and that need not be read.
@@ -40,7 +40,7 @@ class TextWriter(ABC):
                 if video.live:
                     self.ending = read_ending(self._file, path, self._header, self.ID, self.moment, skip)
                 if not self._file.tell():
-                    self._file.write(self._header)
+                    self._add(self._header)
         except BaseException:
             self._file.close()
             raise
@@ -56,10 +56,14 @@ class TextWriter(ABC):
     def write(self, people: People) -> None:
         if text := self.lines(people):
             with writing(self.path):
-                self._file.write(text.encode())
-                if not self._partial:
-                    self._file.flush()
+                self._add(text.encode())
         self._frames += 1
+
+    def _add(self, content: bytes) -> None:
+        if self._partial:
+            self._file.write(content)
+        else:
+            append_whole(self._file, content)
 
     def close(self, *, complete: bool) -> None:
         if not self._partial:

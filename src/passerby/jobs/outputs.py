@@ -10,6 +10,7 @@ from passerby.formats.csv import CsvWriter
 from passerby.formats.jsonl import JsonLinesWriter
 from passerby.formats.mot import MotWriter
 from passerby.formats.text import TextWriter
+from passerby.jobs.expendable import ExpendableScreen, ExpendableSink, ResumingText
 from passerby.pipeline import PictureSink, Sink
 from passerby.scene import Scene
 from passerby.video import Video
@@ -48,7 +49,8 @@ def open_outputs(
                 case ".xml":
                     from passerby.formats.cvat import CvatWriter
 
-                    outputs.append(CvatWriter(path, video))
+                    cvat = CvatWriter(path, video)
+                    outputs.append(ExpendableSink(cvat) if video.live else cvat)
                 case ".html":
                     from passerby.reports.counts import ReportWriter
 
@@ -57,9 +59,11 @@ def open_outputs(
                 case ".mp4":
                     from passerby.render.mp4 import Mp4Screen
 
-                    screens.append(Mp4Screen(path, video))
+                    mp4 = Mp4Screen(path, video)
+                    screens.append(ExpendableScreen(mp4) if video.live else mp4)
                 case suffix:
-                    outputs.append(TEXT_FORMATS[suffix](path, video))
+                    text = TEXT_FORMATS[suffix](path, video)
+                    outputs.append(ResumingText(text) if video.live else text)
         if screens:
             from passerby.render.annotated import Annotator
             from passerby.render.blur import IgnoredArea

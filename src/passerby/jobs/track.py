@@ -6,9 +6,10 @@ from threading import Event
 from typing import Any, NamedTuple
 
 from passerby.analytics import Summary, Zones
+from passerby.errors import OutputError
 from passerby.files import check_outputs, partial_path
-from passerby.formats.text import TextWriter
 from passerby.jobs import check_paths, log
+from passerby.jobs.expendable import ResumingText
 from passerby.jobs.names import default_paths, live_path
 from passerby.jobs.outputs import SUFFIXES, open_outputs
 from passerby.jobs.scenes import learn_to_file
@@ -26,6 +27,7 @@ class TrackResult(NamedTuple):
     frames: int
     summary: Summary
     cut_short: bool
+    failure: OutputError | None  # of an output of live video, whose counts are whole all the same
 
 
 def track_to_files(
@@ -77,11 +79,17 @@ def track_to_files(
         sinks = open_outputs(
             paths, video, pipeline.counter, presence=presence, scene=camera, blur=blur, preview=screen
         )
-        earlier = [sink.ending for sink in sinks if isinstance(sink, TextWriter) and sink.ending]
-        pipeline.run(video, [*sinks, _ProgressSink(video, progress)], after=earlier, stop=stop)
+        earlier = [sink.ending for sink in sinks if isinstance(sink, ResumingText) and sink.ending]
+        failure = None
+        try:
+            pipeline.run(video, [*sinks, _ProgressSink(video, progress)], after=earlier, stop=stop)
+        except OutputError as error:
+            if not video.live:
+                raise
+            failure = error
     if pipeline.cut_short:
         paths = [partial_path(path) for path in paths]
-    return TrackResult(video, paths, pipeline.frames, pipeline.counter.summary(), pipeline.cut_short)
+    return TrackResult(video, paths, pipeline.frames, pipeline.counter.summary(), pipeline.cut_short, failure)
 
 
 def _default_endings(source: str, blur: bool, preview: bool) -> list[str]:

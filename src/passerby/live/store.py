@@ -45,8 +45,8 @@ class Store:
         """What is not being written, and why."""
         if self._save_problem:
             return f"Counts go on, but are not saved. {self._save_problem}"
-        if (tracks := self._tracks) and tracks.problem:
-            return f"Counts go on, but tracks are not saved. {tracks.problem}"
+        if self._tracks and (failure := self._tracks.failure):
+            return f"Counts go on, but tracks are not saved. {failure}"
         return ""
 
     def open(self, video: Video, counter: Counter) -> None:
