@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 import pytest
 from crossings import HEIGHT, SHAPES_TOML, stroll, walk
+from recorders import record
 from test_pages import MARKUP, PHONE, expect, visit  # noqa: F401
 from typer.testing import CliRunner
 from walkers import write_all
@@ -99,6 +100,17 @@ def test_a_sample_shows_the_person_passing_and_blur_hides_them(door):
     assert "a random 2 of the 4 counted" in html
     np.testing.assert_allclose(white_in(html)[[0, 2]], [np.linspace(-96, 96, 5) / 140] * 2, atol=0.04)
     assert np.isnan(white_in(of_door(door, "--sample", 2, "--blur"))).all()
+
+
+def test_blind_frames_are_not_shown_but_blur_all_of_those_near_them(door, tmp_path):
+    frames = walk(*np.linspace(80, 320, 31).tolist())
+    blind = [replace(each, blind="blank", gap=0.1) for each in walk(*[None] * 31)]
+    write_all([tmp_path / "a.jsonl"], [*frames[:22], *blind[22:]], np.zeros((320, 480, 3), np.uint8))
+    stripes = np.zeros((320, 480, 3), np.uint8)
+    stripes[np.arange(320) % 8 < 4] = 255
+    record(tmp_path / "a.mp4", 31, size=(480, 320), draw=lambda *_: stripes)
+    html = audit(tmp_path / "a.jsonl", tmp_path / "a.mp4", "--blur", zones=door / "zones.toml")
+    assert np.isnan(white_in(html)[0]).tolist() == [False, False, True, True, True]
 
 
 def test_a_folder_takes_its_pictures_from_both_sides_of_a_cut(tmp_path, visit):  # noqa: F811

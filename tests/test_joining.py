@@ -70,6 +70,13 @@ def test_strangers_on_either_side_of_a_cut_are_not_joined(tmp_path):
     assert (summary["view"]["visits"], summary["lines"]["door"]) == (2, {"in": 0, "out": 0})
 
 
+def test_the_time_between_files_is_lost_also_before_a_blind_frame(tmp_path):
+    dark = [replace(each, blind="dark", gap=0.1 * bool(each.frame)) for each in walk(*[None] * 21)]
+    save(tmp_path / "a.jsonl", stroll(100, 180, 11), NOON)
+    save(tmp_path / "b.jsonl", dark, NOON + timedelta(hours=1))
+    assert count(tmp_path)["missing_by_cause"] == {"dark": 2, "lost": 3599}
+
+
 def test_a_live_run_keeps_its_ids_over_midnight(tmp_path):
     frames = walk(150, 150, ids=[7]) + walk(250, 250, first=2, ids=[7])
     save(tmp_path / "a.jsonl", frames[:2], NOON)

@@ -46,8 +46,7 @@ def count(
     path = Path(tracks)
     timeless = path.is_file() and format_of(path) == ".txt" and fps is None and every is None
     camera = scene_from(scene) if scene else None
-    if not replay(read_records(path, _LIKELY_FPS if timeless else fps, camera, progress), counter):
-        log.warning("There are no frames in %s.", path)
+    replay(read_records(path, _LIKELY_FPS if timeless else fps, camera, progress), counter)
     if timeless and counter.zones.zones:
         log.warning("%s has no times. For dwell times, give the video's frame rate with --fps.", path)
     return without_times(counter.summary()) if timeless else counter.summary()
@@ -58,15 +57,14 @@ def replay(
     counter: Counter,
     write: Callable[[People | Record], None] | None = None,
     decided: Callable[[Counter], None] | None = None,
-) -> int:
-    """Gives tracked frames to `counter`, and then to `write`. Returns how many there were.
+) -> None:
+    """Gives tracked frames to `counter`, and then to `write`.
 
     Args:
         decided: Called whenever the counter has new events or near misses.
     """
-    number = 0
+    people = None
     for people in frames:
-        number += 1
         counter.update(people)
         if write:
             write(people)
@@ -75,4 +73,5 @@ def replay(
     counter.finish()
     if decided:
         decided(counter)
-    return number
+    if people is None:
+        log.warning("There are no frames in the tracks.")

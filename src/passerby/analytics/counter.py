@@ -11,6 +11,7 @@ import numpy as np
 
 from passerby.analytics.crossing import PAST, Decision, Doubt, Passage, way_out
 from passerby.analytics.intervals import Intervals
+from passerby.analytics.outages import cause_of
 from passerby.analytics.records import Record, Sighting, to_record
 from passerby.analytics.summary import WAYS, Summary, summarise
 from passerby.analytics.tally import Tally
@@ -140,7 +141,8 @@ class Counter:
             self._intervals.begin(record.clock, time - record.gap)
         if record.gap or not self._running:
             self._resumed = time
-        tally = self._intervals.advance(record.clock, self._frame_length, record.gap, record.blind)
+        cause = cause_of(record.blind, record.gap)
+        tally = self._intervals.advance(record.clock, self._frame_length, record.gap, cause)
         self._latest, self._previous, self._running = record, latest.time, True
         if record.blind:
             return self.events

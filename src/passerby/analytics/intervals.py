@@ -82,7 +82,7 @@ class Intervals:
         self._origin = self.first[0]
         self._start_at(*self.first)
 
-    def advance(self, clock: datetime | None, seconds: float, gap: float, cause: str | None = None) -> Tally:
+    def advance(self, clock: datetime | None, seconds: float, gap: float, cause: str = LOST) -> Tally:
         """Moves on to the next frame, after `seconds` of video and then a `gap`. Returns its tally.
 
         The clock overrules both: if it ran on further, that time is missing too.
@@ -98,8 +98,8 @@ class Intervals:
         elif step < 0:
             interval.tally.seconds += seconds
             if gap:
-                self.outages.add(cause or LOST, (now - gap, offset), (now, offset))
-                interval.tally.missing[cause or LOST] += gap
+                self.outages.add(cause, (now - gap, offset), (now, offset))
+                interval.tally.missing[cause] += gap
             if (back := self.last[0] - now) > self._tolerance():
                 self._origin -= back
                 self._start_at(now, offset, back)
@@ -109,7 +109,7 @@ class Intervals:
                 self._reach(self._before_change(now, offset, clock), self._offset)
             self._reach(now, offset)
             video = step if not gap and step < seconds + 1 else min(seconds, step)
-            self._spread(self._now + video, now, offset, cause or LOST)
+            self._spread(self._now + video, now, offset, cause)
             self._at = self._index(now)
         if now >= self.last[0]:
             self.last = (now, offset)

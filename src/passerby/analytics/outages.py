@@ -5,6 +5,12 @@ from dataclasses import dataclass
 LOST = "lost"  # the cause when there are no frames at all: not recorded, damaged, or the camera was away
 MAX_OUTAGES = 1000  # the longest are kept
 _RESPITE = 1.0  # seconds; with no more video than this between them, two losses are one outage
+_MAX_FRAME_SECONDS = 5.0  # a live source that is silent for longer is away
+
+
+def cause_of(blind: str | None, gap: float) -> str:
+    """Why the `gap` before a frame is missing. A blind frame tells nothing about a long hole before it."""
+    return blind if blind and gap <= _MAX_FRAME_SECONDS else LOST
 
 
 @dataclass(slots=True)

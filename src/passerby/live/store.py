@@ -7,7 +7,7 @@ from datetime import date, datetime
 from pathlib import Path
 
 from passerby.analytics import Counter, Event, Zones
-from passerby.analytics.outages import LOST
+from passerby.analytics.outages import LOST, cause_of
 from passerby.errors import OutputError
 from passerby.live.daily_counts import DailyCounts
 from passerby.live.daily_tracks import DailyTracks
@@ -102,15 +102,15 @@ class Store:
     def _account(self, people: People) -> None:
         """The frames' times say how much was seen. The clock says when, and how much else went by."""
         now = (people.clock or datetime.now()).timestamp()
-        seen, missing, cause = 0.0, people.gap, LOST
+        seen, missing, blind = 0.0, people.gap, None
         if self._latest is not None:
-            seen, cause = max(people.time - self._latest.time - people.gap, 0.0), people.blind or LOST
+            seen, blind = max(people.time - self._latest.time - people.gap, 0.0), people.blind
         unseen = now - self._counts.until(now) - seen
         if unseen > _CLOCK_SLACK or (unseen > 0 and (missing or self._latest is None)):
             missing = unseen
         self._counts.account(now - missing - seen, now - missing)
         if missing:
-            self._counts.account(now - missing, now, cause)
+            self._counts.account(now - missing, now, cause_of(blind, max(missing, people.gap)))
 
 
 def _day_of(clock: datetime | None) -> date:
