@@ -33,7 +33,7 @@ from passerby.tracking import (
     foreground,
     hindsight,
     proposals,
-    stabilisation,
+    sight,
     tracks,
     verification,
 )
@@ -41,7 +41,7 @@ from passerby.video import Video
 
 STAGES = {
     "Shake, exposure, background": [
-        (stabilisation.Stabiliser, "align"),
+        (sight.Sight, "look"),
         (background.Background, "match_exposure"),
         (background.Background, "update"),
     ],

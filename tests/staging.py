@@ -85,25 +85,40 @@ def _differs(a, b):
     return (cv2.absdiff(a, b).max(2) > 25).astype(np.uint8)
 
 
-def film(path, pictures, times=None, noise=2.0):
+def film(path, pictures, times=None, noise=2.0, rate=RATE):
     """Encodes `pictures`, by default at the example's rate."""
     rng = np.random.default_rng(0)
     grain = rng.normal(0, noise, (2 * SIZE[1], 2 * SIZE[0], 1)).repeat(3, 2).astype(np.float32)
     with av.open(path, "w") as out:
         stream = out.add_stream(
-            "libx264", RATE, {"crf": "21", "preset": "ultrafast"}, width=SIZE[0], height=SIZE[1]
+            "libx264", rate, {"crf": "21", "preset": "ultrafast"}, width=SIZE[0], height=SIZE[1]
         )
         for number, picture in enumerate(pictures):
             x, y = rng.integers(SIZE)
             noisy = cv2.add(picture, grain[y : y + SIZE[1], x : x + SIZE[0]], dtype=cv2.CV_8U)
             frame = av.VideoFrame.from_ndarray(noisy, "bgr24")
             frame.pts, frame.time_base = (
-                number if times is None else round(times[number] * RATE),
-                Fraction(1, RATE),
+                number if times is None else round(times[number] * rate),
+                Fraction(1, rate),
             )
             out.mux(stream.encode(frame))
         out.mux(stream.encode())
     return path
+
+
+def in_between(frames, moments):
+    """Pictures at fractional frame numbers, each its nearest frame moved along the optical flow."""
+    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    grid = np.indices(SIZE).T.astype(np.float32)
+
+    @cache
+    def towards(start, end):
+        return flow.calc(*(cv2.cvtColor(frames[n], cv2.COLOR_BGR2GRAY) for n in (start, end)), None)
+
+    for moment in moments:
+        nearest = round(moment)
+        step = towards(nearest, nearest + int(np.sign(moment - nearest))) * float(abs(moment - nearest))
+        yield cv2.remap(frames[nearest], grid - step, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def figures(tracks, truth=None):

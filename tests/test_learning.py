@@ -1,26 +1,50 @@
 """Learning, with the real generic detector where one is needed."""
 
+import re
 import sys
+from itertools import islice
 
 import cv2
 import numpy as np
 import pytest
-from staging import SIZE, empty_frame, film, lone_walk, real_frames, reference_rows, with_walker
+from staging import (
+    FRAMES,
+    RATE,
+    SIZE,
+    empty_frame,
+    figures,
+    film,
+    in_between,
+    lone_walk,
+    real_frames,
+    reference_rows,
+    with_walker,
+)
 
 import passerby
 from passerby.detectors.search import Detections
+from passerby.evaluation import Labels, compare, measure
 from passerby.geometry import boxes as oriented
 from passerby.learning import footage
-from passerby.learning.fitting import fit_geometry, refine_up, vanishing_field
+from passerby.learning.fitting import UPRIGHT, fit_geometry, refine_up, vanishing_field
+from passerby.learning.lookalikes import look_at_background
 from passerby.learning.oracle import minimise_energy
 from passerby.scene.geometry import Geometry
+from passerby.scene.picture import Picture
 from passerby.scene.regions import look_up
+from passerby.settings import DEFAULT_TEACHER
 
 
 def test_track_with_no_scene_learns_one_and_says_where(first_run):
     made = {path.name for path in first_run.iterdir()}
     assert made == {"walkway.scene", "walkway.jsonl", "walkway.tracked.mp4", "stderr.txt"}
-    assert "walkway.scene" in (first_run / "stderr.txt").read_text()
+    assert re.search(r"walkway\.scene.*\nVerdict: good", (first_run / "stderr.txt").read_text())
+
+
+def test_a_newly_learned_scene_is_accurate(first_run):
+    found = figures(list(islice(passerby.read_tracks(first_run / "walkway.jsonl"), FRAMES)))
+    assert found["HOTA"] > 72
+    assert min(found["precision"], found["recall"]) > 90
 
 
 def test_the_scene_knows_how_tall_people_are_and_where_they_walk(first_run):
@@ -38,7 +62,7 @@ def test_seven_seconds_teach_a_scene_and_the_same_one_again(tmp_path):
     clip = film(tmp_path / "short.mp4", real_frames()[:49])
     stages = []
     first = passerby.learn(clip, effort=0.12, progress=lambda stage, done, total: stages.append(stage))
-    assert "More would be better" in first.evidence.remarks[0]
+    assert "More would be better" in str(first.evidence)
     assert len(set(stages)) > 5
     first.save(tmp_path / "first.scene")
     passerby.learn(clip, effort=0.12).save(tmp_path / "second.scene")
@@ -60,6 +84,63 @@ def test_an_upside_down_view_is_calibrated_and_a_bystander_painted_out(tmp_path)
     stored = cv2.resize(scene.background, SIZE)[::-1]
     assert (stored[spot].max(2) < 50).mean() < 0.1 * (pictures[0][spot].max(2) < 50).mean()
     assert not scene.model
+
+
+@pytest.mark.slow
+def test_leaning_people_at_25_frames_a_second_are_tracked_accurately(tmp_path):
+    turn = cv2.getRotationMatrix2D(np.divide(SIZE, 2) - 0.5, 35, 1)
+    turned = [cv2.warpAffine(frame, turn, SIZE, borderValue=(90, 90, 90)) for frame in real_frames()]
+    scene = passerby.learn(film(tmp_path / "learn.mp4", turned[80:]), effort=0.3)
+    moments = np.arange(0, 79, RATE / 25)
+    clip = film(tmp_path / "fast.mp4", in_between(turned, moments), rate=25)
+
+    truth = []
+    for identity in np.unique(reference_rows()[:, 1]):
+        rows = reference_rows()[reference_rows()[:, 1] == identity]
+        (frames,) = np.nonzero(np.isin(moments.round(), rows[:, 0]))
+        left, top, right, bottom = (np.interp(moments[frames], rows[:, 0], edge) for edge in rows[:, 2:].T)
+        centres = np.column_stack([left + right, top + bottom]) / 2 @ turn[:, :2].T + turn[:, 2]
+        up = np.tile(-turn[:, 1], (len(frames), 1))
+        boxes = oriented.xyxy(np.column_stack([centres, right - left, bottom - top, up]))
+        truth.append(np.column_stack([frames, np.full(len(frames), identity), boxes]))
+    truth = np.concatenate(truth)
+    truth = truth[((truth[:, 2:4] > 0) & (truth[:, 4:] < SIZE)).all(1)]
+    labels = Labels.upright(truth[:, 0], truth[:, 1], truth[:, 2:], np.ones(len(truth)))
+    found = measure(compare(labels, Labels.from_people(passerby.track(clip, scene)))).figures()
+    print(found, scene.evidence)
+    assert found["HOTA"] > 65
+    assert min(found["precision"], found["recall"]) > 80
+    assert scene.evidence.verdict == "usable"
+
+
+@pytest.mark.slow
+def test_one_walker_at_night_is_enough_to_start_from(tmp_path):
+    walk = list(lone_walk())
+    grey = (cv2.cvtColor(with_walker(empty_frame(n), n), cv2.COLOR_BGR2GRAY) // 4 for n in walk)
+    clip = film(tmp_path / "night.mp4", (cv2.merge([each] * 3) for each in grey))
+    scene = passerby.learn(clip, effort=0.15)
+    tracks = list(passerby.track(clip, scene))
+    assert np.mean([len(people) == 1 for people in tracks]) > 0.8
+    errors = [each.xyxy[0] - lone_walk()[n] for each, n in zip(tracks, walk, strict=True) if len(each) == 1]
+    assert np.abs(errors).mean() < 4
+
+
+@pytest.mark.slow
+def test_nobody_in_a_full_room_stays_in_the_background():
+    from passerby.detectors.generic import GenericDetector
+
+    source = max(lone_walk(), key=lambda frame: lone_walk()[frame][3])
+    left, top, right, bottom = lone_walk()[source]
+    room, places = empty_frame(0), np.array([(x, y) for x in range(20, 480, 64) for y in range(20, 300, 85)])
+    for x, y in places:
+        room[y : y + bottom - top, x : x + right - left] = real_frames()[source][top:bottom, left:right]
+    height = float(bottom - top)
+    geometry = Geometry(SIZE, UPRIGHT, np.array([height, 0, 0, 0, 0, 0]), (height, height))
+    teacher = GenericDetector(DEFAULT_TEACHER)
+    found = look_at_background(teacher, Picture.from_bgr(room, SIZE), geometry, lambda *_: None)
+    people = geometry.boxes_at(places + np.array([right - left, height]) / 2, np.full(len(places), height))
+    assert len(people) == 32
+    assert oriented.iou(people, found.boxes[found.scores >= teacher.threshold]).max(1).min() > 0.4
 
 
 @pytest.mark.slow

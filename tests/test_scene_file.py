@@ -101,7 +101,7 @@ def test_what_is_no_scene_is_named(saved, tmp_path):
 
 
 def test_a_newer_version_is_named_whatever_else_changed(saved):
-    rezip(saved, {"scene.json": '{"format": "passerby-scene", "version": 2, "geometry": "new"}'})
+    rezip(saved, {"scene.json": '{"format": "passerby-scene", "version": 3, "geometry": "new"}'})
     with pytest.raises(SceneError, match="newer Passerby"):
         Scene.load(saved)
 
@@ -117,6 +117,8 @@ def test_a_newer_version_is_named_whatever_else_changed(saved):
         ("geometry", "height", [1e300] * 6, r"geometry\.height"),
         ("geometry", "height", [float("nan")] * 6, "not JSON"),
         ("geometry", "up", [[0, 1]] * 5, r"geometry\.up"),
+        ("geometry", "round_radius", -1, r"geometry\.round_radius"),
+        ("evidence", "verdict", "fine", r"evidence\.verdict"),
         ("regions", "thresholds", [0.5, -1], r"regions\.thresholds"),
         ("regions", "thresholds", [0.5], "number of regions"),
         ("evidence", "remarks", ["\x1b[2J"], "control characters"),

@@ -17,7 +17,8 @@ from passerby.geometry import boxes
 from passerby.geometry.boxes import HEIGHT, Array
 from passerby.learning.empty_view import Subtraction
 from passerby.learning.footage import Footage, Shot
-from passerby.learning.oracle import Annotation, Oracle
+from passerby.learning.oracle import WEAKEST, Annotation, Oracle
+from passerby.learning.windows import Window
 from passerby.scene import Scene
 from passerby.scene.picture import Picture
 from passerby.scene.regions import MAX_REGIONS, look_up
@@ -38,9 +39,13 @@ class Remembering:
         self.shape, self.sees_background, self.threshold = detector.shape, False, detector.threshold
 
     def detect(self, pixels: Array, regions: Array) -> Array:
+        rows = self.find_objects(pixels)
+        return rows[rows[:, 5] > WEAKEST * self.threshold, :6]
+
+    def find_objects(self, pixels: Array) -> Array:
         keys = [hash(tile.tobytes()) for tile in pixels]
         if any(key not in self._seen for key in keys):
-            rows = self._detector.detect(pixels, regions)
+            rows = self._detector.find_objects(pixels)
             self._seen |= {key: rows[rows[:, 0] == index, 1:] for index, key in enumerate(keys)}
         return np.concatenate([np.insert(self._seen[key], 0, index, 1) for index, key in enumerate(keys)])
 
@@ -59,7 +64,7 @@ def contextual(camera: Camera, report: Report) -> None:
     generic, learned = Remembering(detector_for(scene, "generic", None)), detector_for(scene, "learned", None)
 
     notes = {shot: Annotation.blank() for shot in shots}
-    chosen = [(shot, tile) for shot in shots for tile in tiles[shot]]
+    chosen = [Window(shot, tile, generic.shape) for shot in shots for tile in tiles[shot]]
     Oracle(generic, subtraction, lambda *_: None).annotate(notes, chosen, "", scene.geometry)
     accepted = [as_labels(Detections(note.people, note.scores)) for note in notes.values()]
     figures = measure(camera.compare(samples, accepted)).figures()

@@ -2,7 +2,7 @@
 
 from os import PathLike
 
-from passerby.detectors.base import Detector
+from passerby.detectors.base import Detector, Teacher
 from passerby.errors import InputError, SceneError
 from passerby.scene import Scene
 from passerby.settings import DEFAULT_TEACHER
@@ -14,7 +14,7 @@ def pretrained_detector(
     dpm_model: str | PathLike[str] | None,
     download: bool = True,
     device: str | None = None,
-) -> Detector:
+) -> Teacher:
     """One of the two detectors that need no training."""
     if name == "generic":
         from passerby.detectors.generic import GenericDetector

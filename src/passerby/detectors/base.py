@@ -1,5 +1,6 @@
 """What every detector offers: upright tiles in, people out."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 from passerby.geometry.boxes import Array
@@ -30,4 +31,18 @@ class Detector(Protocol):
             (m, 6) rows of tile number, centre x, centre y, width and height in tile pixels, and a score
             from 0 to 1. Weak detections, down to about a third of `threshold`, are included.
         """
+        ...
+
+
+class Teacher(Detector, Protocol):
+    """A pretrained detector, which also takes tiles that each have a size of their own.
+
+    Attributes:
+        group_zoom: How much larger it should see people who overlap.
+    """
+
+    group_zoom: float
+
+    def find_objects(self, pixels: Sequence[Array] | Array) -> Array:
+        """As `detect`, for objects of any class. A seventh column scores that there is one at all."""
         ...

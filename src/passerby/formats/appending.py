@@ -17,7 +17,7 @@ ROOM_CHECK_SECONDS = 2.0  # between looks at the free space, and between tries a
 _MIN_GAP = 0.001  # keeps time rising when the system's clock has been set back
 
 
-class Moment(NamedTuple):
+class LinePosition(NamedTuple):
     """A line's place in time, as far as its format tells."""
 
     frame: int
@@ -39,7 +39,7 @@ def read_ending(
     path: PathName,
     header: bytes,
     ids: re.Pattern[bytes],
-    moment: Callable[[str], Moment],
+    moment: Callable[[str], LinePosition],
     skip: int,
 ) -> Ending | None:
     """Leaves `file` ready to be appended to, cutting off a last line that a crash or full disk tore.

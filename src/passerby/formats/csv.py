@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from passerby.analytics.records import CAUSE, MAX_TIME, Record
-from passerby.formats.appending import Moment
+from passerby.formats.appending import LinePosition
 from passerby.formats.rows import BLOCK, check_ids, equal_runs, sightings, with_quiet_frames
 from passerby.formats.tables import Line, Row, numbers, table
 from passerby.formats.text import TextWriter, clock_text, parse_clock, person_values, rounded
@@ -52,9 +52,9 @@ class CsvWriter(TextWriter):
         return f"{when},%d,{'%.2f,' * 14}%.3f{view}\n" * len(people) % person_values(people)
 
     @staticmethod
-    def moment(line: str) -> Moment:
+    def moment(line: str) -> LinePosition:
         frame, time, clock, *_ = line.split(",")
-        return Moment(int(frame), float(time), parse_clock(clock))
+        return LinePosition(int(frame), float(time), parse_clock(clock))
 
 
 def is_tracks_table(path: Path) -> bool:

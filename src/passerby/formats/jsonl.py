@@ -11,7 +11,7 @@ import msgspec
 
 from passerby.analytics.records import Record
 from passerby.errors import InputError
-from passerby.formats.appending import Moment
+from passerby.formats.appending import LinePosition
 from passerby.formats.compression import reading
 from passerby.formats.text import TextWriter, clock_text, parse_clock, person_values, rounded
 from passerby.people import People
@@ -38,10 +38,10 @@ class JsonLinesWriter(TextWriter):
         return f'{json_line(people)[:-1]},"size":[{width},{height}],"version":{VERSION}}}\n'
 
     @staticmethod
-    def moment(line: str) -> Moment:
+    def moment(line: str) -> LinePosition:
         match json.loads(line):
             case {"frame": int(frame), "time": int(time) | float(time), "people": list(), **rest}:
-                return Moment(frame, time, parse_clock(str(rest.get("clock", ""))))
+                return LinePosition(frame, time, parse_clock(str(rest.get("clock", ""))))
         raise ValueError(line)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from passerby.analytics.records import Record
 from passerby.errors import InputError
-from passerby.formats.appending import Moment
+from passerby.formats.appending import LinePosition
 from passerby.formats.labels import IGNORED_NAMES, Labels, people_among
 from passerby.formats.rows import BLOCK, check_ids, equal_runs, sightings, with_quiet_frames
 from passerby.formats.tables import STARTS_WITH_NUMBER, File, Row, numbers, table, text_lines
@@ -52,11 +52,11 @@ class MotWriter(TextWriter):
         )
 
     @staticmethod
-    def moment(line: str) -> Moment:
+    def moment(line: str) -> LinePosition:
         frame, *rest = line.split(",")
         if len(rest) != 9:
             raise ValueError(line)
-        return Moment(int(frame) - 1, None, None)
+        return LinePosition(int(frame) - 1, None, None)
 
 
 def read_records(path: Path, fps: float, scene: Scene | None) -> Iterator[Record]:
@@ -141,7 +141,8 @@ def _frames(path: Path, fps: float, scene: Scene | None) -> Iterator[Record]:
         centres = (table[:, 1:3] + table[:, 3:5]) / 2
         up = scene.geometry.up_at(centres) if scene else np.tile((0.0, -1.0), (len(rows), 1))
         people = oriented(table[:, 1:5], up)
-        table[:, 5:13], table[:, 13:15] = boxes.corners(people).reshape(-1, 8), boxes.feet(people)
+        table[:, 5:13] = boxes.corners(people).reshape(-1, 8)
+        table[:, 13:15] = scene.geometry.feet_of(people) if scene else boxes.feet(people)
         frames = (rows[:, 0] - 1).astype(int).tolist()
         for start, end in equal_runs(rows[:, :1]):
             yield Record(frames[start], frames[start] / fps, sightings(table[start:end]))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from passerby.files import PartialFile, PathName, append_whole, open_exclusively, writing
-from passerby.formats.appending import Ending, Moment, read_ending
+from passerby.formats.appending import Ending, LinePosition, read_ending
 from passerby.people import People
 from passerby.video import Video
 
@@ -50,7 +50,7 @@ class TextWriter(ABC):
 
     @staticmethod
     @abstractmethod
-    def moment(line: str) -> Moment:
+    def moment(line: str) -> LinePosition:
         """When one of this format's lines was seen. Raises `ValueError` for any other line."""
 
     def write(self, people: People) -> None:

@@ -15,9 +15,12 @@ def learn_to_file(sources: list[str], out: Path, **options: Any) -> None:
     check_paths([out], [".scene"], [*sources, *(options.get("labels") or []), options.get("dpm_model")])
     scene = learn(sources, **options)
     scene.save(out)
-    for remark in scene.evidence.remarks:
-        log.info("%s", remark)
+    if scene.evidence.verdict == "learn again":
+        log.warning("Saved the scene as %s, but do not trust its counts. %s", out, scene.evidence)
+        return
     log.info("Saved the scene as %s. For this camera, pass it to --scene from now on.", out)
+    if advice := str(scene.evidence):
+        log.info("%s", advice)
 
 
 def write_scene_page(scene: Path, out: Path | None, zones: Path | None) -> Path:

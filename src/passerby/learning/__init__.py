@@ -1,22 +1,19 @@
 """From unlabelled footage to a scene."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 
 import numpy as np
 
 from passerby.detectors import pretrained_detector
 from passerby.errors import InputError, require_extra
-from passerby.geometry.boxes import HEIGHT, Array
+from passerby.learning.verdict import judge
 from passerby.scene import Scene
-from passerby.scene.evidence import Evidence
 from passerby.settings import DEFAULT_TEACHER, DetectorName, Device, Effort, Progress, Seed, check
 from passerby.video import Source
 
 __all__ = ["learn"]
-
-ENOUGH_SECONDS, ENOUGH_PEOPLE = 25, 300  # less still makes a scene, with a remark
-SMALL_PERSON = 20  # pixels
 
 
 def learn(
@@ -47,7 +44,7 @@ def learn(
         progress: Called with a stage's name, how much of it is done, and how much there is.
 
     Raises:
-        LearningError: The footage shows nobody, or the camera moves.
+        LearningError: The footage shows nobody who can be recognised, or the camera moves.
     """
     effort, seed = check(effort, Effort, "Effort"), check(seed, Seed, "The seed")
     device = device and check(device, Device, "The device")
@@ -70,22 +67,11 @@ def learn(
     footage = sample_footage(sources, fps, effort, progress)
     found = label_footage(footage, pretrained, labels or (), effort, rng, progress)
     people = found.people.boxes
-    evidence = Evidence(footage.seconds, len(people), remarks=_remarks(footage.seconds, people, effort))
+    evidence = judge(footage.seconds, people, found.geometry, effort, None)
     scene = Scene(found.geometry, found.background(), found.regions(rng), evidence, detector, b"", teacher)
     if detector != "learned":
         return scene
     from passerby.learning.distillation import distil
 
-    return distil(scene, found, effort, device, rng, progress)
-
-
-def _remarks(seconds: float, people: Array, effort: float) -> tuple[str, ...]:
-    remarks = []
-    if seconds < ENOUGH_SECONDS or len(people) < ENOUGH_PEOPLE * min(effort, 1):
-        remarks.append(
-            f"Learned from {len(people)} sightings of people in {seconds:.0f} s. More would be better: "
-            "a few minutes in which different people walk through all parts of the view."
-        )
-    if np.median(people[:, HEIGHT]) < SMALL_PERSON:
-        remarks.append(f"Most people are under {SMALL_PERSON} pixels tall. A higher resolution would help.")
-    return tuple(remarks)
+    scene, agreement = distil(scene, found, effort, device, rng, progress)
+    return replace(scene, evidence=judge(footage.seconds, people, scene.geometry, effort, agreement))

@@ -3,50 +3,121 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from passerby.formats.label_files import labelled_people
 from passerby.geometry import boxes as oriented
-from passerby.geometry.boxes import CENTRE, HEIGHT, TYPICAL_ASPECT, UP, Array
-from passerby.learning.empty_view import Subtraction
-from passerby.learning.fitting import UPRIGHT, balance, fit_geometry, refine_up, vanishing_field
-from passerby.learning.footage import Footage, Shot, nobody_seen, spread
+from passerby.geometry.boxes import CENTRE, HEIGHT, NO_BOXES, UP, WIDTH, Array
+from passerby.learning.blobs import BLOB_SHOTS, find_blobs
+from passerby.learning.fitting import (
+    OUTWARD,
+    UPRIGHT,
+    balance,
+    fit_geometry,
+    fit_round_radius,
+    looks_down,
+    refine_up,
+    vanishing_field,
+)
+from passerby.learning.footage import Footage, Shot, nobody_recognised, nobody_seen, spread
 from passerby.learning.oracle import Oracle
+from passerby.learning.windows import Window, whole_window
 from passerby.scene.geometry import Geometry
 
-BLOB_SHOTS = 240
-MIN_BLOB_LENGTH = 12  # pixels of the mask
 MIN_ELONGATION = 1.8
-MIN_BLOB_MOTION = 0.3  # of its area
-VOTING_BLOBS, MEASURED_BLOBS = 24, 60
-MIN_PEOPLE = 6
+ROUND_ASPECT = 0.55  # of blobs, from which the camera may hang straight above
+VOTING_BLOBS, MEASURED_BLOBS = 24, 48
+MIN_PEOPLE, MIN_RECOGNISED = 6, 2
+UNSURE_SHARE = 0.35  # of the blobs
+WHOLE_PICTURES, GLANCES = 16, 3
+MAX_UNDERSIZE = 1.8  # people who are so much larger than the blobs suggest were only seen in parts
+WAYS_UP = np.array([(0.0, -1.0), (1.0, 0.0), (-1.0, 0.0), (0.0, 1.0)])
 STAGE = "Calibrating"
 
 
 def calibrate(footage: Footage, oracle: Oracle, rng: np.random.Generator) -> Geometry:
+    """From blobs, unless they turn out not to be whole people; and then from whole pictures."""
+    geometry = _from_blobs(footage, oracle, rng)
+    if geometry and geometry.round_radius and geometry.up is not OUTWARD:
+        return geometry  # people lean all ways, so whole pictures tell nothing
+    shots = sorted(
+        spread(footage.shots, BLOB_SHOTS), key=lambda shot: -oracle.subtraction.motion(shot).mean()
+    )
+    shots = spread(shots[: max(len(shots) // 2, WHOLE_PICTURES)], WHOLE_PICTURES)
+    if geometry:
+        up = WAYS_UP[np.argmax(WAYS_UP @ geometry.up_at(np.array([footage.size]) / 2)[0])]
+        people = _in_whole_pictures(oracle, shots[:GLANCES], up)
+        larger = people[:, HEIGHT] > MAX_UNDERSIZE * geometry.height_at(oriented.feet(people))
+        if larger.sum() < max(len(people) / 2, GLANCES):
+            return geometry
+    else:
+        up = max(WAYS_UP, key=lambda up: len(_in_whole_pictures(oracle, shots[:GLANCES], up)))
+    people = _in_whole_pictures(oracle, shots, up)
+    if len(people) < MIN_PEOPLE:
+        raise nobody_recognised()
+    return fit_geometry(np.vstack([up, np.zeros((5, 2))]), people, footage.size)
+
+
+def _from_blobs(footage: Footage, oracle: Oracle, rng: np.random.Generator) -> Geometry | None:
     """The long axes of blobs give up's direction; the detector tells head from feet, and measures heights."""
+    size = footage.size
     shots, blobs = find_blobs(footage, oracle.subtraction)
     if len(blobs) < MIN_PEOPLE:
-        raise nobody_seen()
-    up = vanishing_field(blobs[:, CENTRE], blobs[:, UP], footage.size, rng)
-    up = refine_up(up, blobs[:, CENTRE], blobs[:, UP], footage.size)
-    field = Geometry(footage.size, up, np.zeros(6), (0, 0))
-    # Blobs that stand along the field are whole people more often than the rest are.
-    along = np.abs((field.up_at(blobs[:, CENTRE]) * blobs[:, UP]).sum(1))
-    chosen = _draw(
-        balance(blobs[:, CENTRE], footage.size) * (along**8 + 0.05), VOTING_BLOBS + MEASURED_BLOBS, rng
+        return None
+    fields = _likely_fields(blobs, size, rng)
+    # Blobs that stand along the field are whole people more often than the rest are, and so are large ones.
+    along = np.abs((fields[0].up_at(blobs[:, CENTRE]) * blobs[:, UP]).sum(1))
+    large = np.minimum(areas := oriented.areas(blobs), np.percentile(areas, 97))
+    weights = balance(blobs[:, CENTRE], size) * (along**8 + 0.05) * (large / large.mean() + 0.3)
+    voters, others = np.split(_draw(weights, VOTING_BLOBS + MEASURED_BLOBS, rng), [VOTING_BLOBS])
+
+    def look(field: Geometry, chosen: Array) -> _Look:
+        return _look(field, oracle, [shots[index] for index in chosen], blobs[chosen])
+
+    looks = {field: look(field, voters) for field in fields}
+    field = max(fields, key=lambda field: looks[field].votes)
+    if len(looks[field].people) < UNSURE_SHARE * len(voters):
+        # A detector that knows so few of them has no say, and is probably looking at the tops of heads.
+        if np.average(blobs[:, WIDTH] / blobs[:, HEIGHT], weights=large) > ROUND_ASPECT:
+            fields.append(replace(field, up=OUTWARD))
+        field = next(filter(looks_down, fields), field)
+    first, more = looks.get(field) or look(field, voters), look(field, others)
+    people, objects = np.r_[first.people, more.people], np.r_[first.objects, more.objects]
+    recognised = np.concatenate(
+        [each.recognised for each in (looks | {field: first}).values()] + [more.recognised]
     )
-    voters, others = chosen[:VOTING_BLOBS], chosen[VOTING_BLOBS:]
-    fields = [field, replace(field, up=-up)]
-    if np.abs(field.up_at(blobs[:, CENTRE])[:, 1]).mean() < 0.95:  # the blobs may have been long shadows
-        fields.append(replace(field, up=UPRIGHT))
-    field, people = _vote(fields, oracle, [shots[i] for i in voters], blobs[voters])
-    people = np.concatenate([people, _measure(field, oracle, [shots[i] for i in others], blobs[others])[0]])
+    if looks_down(field) and len(recognised) >= MIN_RECOGNISED:
+        ratios = objects[:, HEIGHT] / np.median(recognised[:, HEIGHT])
+        objects = objects[np.abs(np.log(ratios)) < np.log(MAX_UNDERSIZE)]
+        field = replace(field, round_radius=fit_round_radius(field, np.r_[people, objects]))
+        people = np.r_[people, objects[field.from_above(objects[:, CENTRE])]]
     if len(people) < MIN_PEOPLE:
-        raise nobody_seen()
-    return fit_geometry(field.up, people, footage.size)
+        return None
+    return replace(fit_geometry(field.up, people, size), round_radius=field.round_radius)
+
+
+def _likely_fields(blobs: Array, size: tuple[int, int], rng: np.random.Generator) -> list[Geometry]:
+    """The ways in which up may point, with no heights yet."""
+    long = blobs[blobs[:, HEIGHT] > MIN_ELONGATION * blobs[:, WIDTH]]
+    ups = [UPRIGHT]
+    if len(long) >= MIN_PEOPLE:
+        up = _up_along(long, size, rng)
+        level = np.abs(Geometry(size, up, np.zeros(6), (0, 0)).up_at(long[:, CENTRE])[:, 1]).mean() >= 0.95
+        ups = [up, -up] + ([] if level else ups)  # the blobs may have been long shadows
+    return [Geometry(size, up, np.zeros(6), (0, 0)) for up in ups]
+
+
+def _up_along(boxes: Array, size: tuple[int, int], rng: np.random.Generator) -> Array:
+    """The coefficients of a field that follows the axes of `boxes`, one way or the other."""
+    centres, axes = boxes[:, CENTRE], boxes[:, UP]
+    return refine_up(vanishing_field(centres, axes, size, rng), centres, axes, size)
+
+
+def _in_whole_pictures(oracle: Oracle, shots: list[Shot], up: Array) -> Array:
+    judgements = oracle.examine([whole_window(shot, up) for shot in shots], STAGE)
+    return np.concatenate([judgement.people for judgement in judgements])
 
 
 def calibrate_from_labels(
@@ -60,9 +131,7 @@ def calibrate_from_labels(
     up = UPRIGHT
     if axis_known.any():
         turned = people[axis_known]
-        turned = turned[_draw(balance(turned[:, CENTRE], size), 4000, rng)]
-        up = vanishing_field(turned[:, CENTRE], turned[:, UP], size, rng)
-        up = refine_up(up, turned[:, CENTRE], turned[:, UP], size)
+        up = _up_along(turned[_draw(balance(turned[:, CENTRE], size), 4000, rng)], size, rng)
     fields = []
     for signed in (up, -up):
         along = Geometry(size, signed, np.zeros(6), (0, 0)).up_at(people[:, CENTRE])
@@ -74,50 +143,42 @@ def calibrate_from_labels(
     if not len(blobs):
         raise nobody_seen()
     voters = _draw(balance(blobs[:, CENTRE], size), VOTING_BLOBS + MEASURED_BLOBS, rng)
-    return _vote(fields, oracle, [shots[i] for i in voters], blobs[voters])[0]
-
-
-def find_blobs(footage: Footage, subtraction: Subtraction) -> tuple[list[Shot], Array]:
-    """Elongated foreground blobs that lie wholly in view, as oriented boxes, and the shot of each."""
-    shots, blobs = [], []
-    for shot in spread([shot for shot in footage.shots if shot.moving], BLOB_SHOTS):
-        mask = cv2.morphologyEx(subtraction.mask(shot), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
-        motion = subtraction.motion(shot)
-        zoom = footage.size[0] / mask.shape[1]
-        for contour in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
-            x, y, width, height = cv2.boundingRect(contour)
-            cut_off = min(x, y) == 0 or x + width == mask.shape[1] or y + height == mask.shape[0]
-            if cut_off or max(width, height) < MIN_BLOB_LENGTH or (m := cv2.moments(contour))["m00"] < 20:
-                continue
-            if np.count_nonzero(motion[y : y + height, x : x + width]) < MIN_BLOB_MOTION * m["m00"]:
-                continue
-            (narrow, long), axes = np.linalg.eigh([[m["mu20"], m["mu11"]], [m["mu11"], m["mu02"]]])
-            # Tape, cables and the edges of shaking things are thinner than any person.
-            if MIN_ELONGATION**2 * narrow < long < 7**2 * narrow:
-                length = np.ptp(contour[:, 0] @ axes[:, 1]) + 1
-                centre = m["m10"] / m["m00"] + 0.5, m["m01"] / m["m00"] + 0.5
-                blobs.append([*np.multiply([*centre, length * TYPICAL_ASPECT, length], zoom), *axes[:, 1]])
-                shots.append(shot)
-    return shots, np.array(blobs).reshape(-1, 6)
+    return max(
+        fields, key=lambda field: _look(field, oracle, [shots[i] for i in voters], blobs[voters]).votes
+    )
 
 
 def _draw(weights: Array, most: int, rng: np.random.Generator) -> Array:
     return rng.choice(len(weights), min(most, len(weights)), replace=False, p=weights / weights.sum())
 
 
-def _vote(fields: list[Geometry], oracle: Oracle, shots: list[Shot], blobs: Array) -> tuple[Geometry, Array]:
-    """Detectors also fire on people who are upside down, but less surely, which shows over many blobs."""
-    results = [_measure(field, oracle, shots, blobs) for field in fields]
-    best = int(np.argmax([votes for _, votes in results]))
-    return fields[best], results[best][0]
+class _Look(NamedTuple):
+    """What the oracle makes of some blobs.
+
+    Attributes:
+        people: Those whom it is sure of, seen from the side.
+        objects: The box that fits each blob best, of any class.
+        recognised: Those of `objects` that the detector calls people.
+        votes: Detectors also fire on people who are upside down, but less surely, which shows in this sum.
+    """
+
+    people: Array
+    objects: Array
+    recognised: Array
+    votes: float
 
 
-def _measure(field: Geometry, oracle: Oracle, shots: list[Shot], blobs: Array) -> tuple[Array, float]:
-    """The people whom the oracle finds round `blobs` once they are turned by `field`, and a sum of votes."""
-    tiles = field.boxes_at(blobs[:, CENTRE], blobs[:, HEIGHT])
-    people, votes = [oriented.NO_BOXES], 0.0
-    for tile, verdict in zip(tiles, oracle.examine(shots, tiles, STAGE), strict=True):
-        people.append(verdict.people)
-        scores = verdict.seen.scores[oriented.iou(tile[None], verdict.seen.boxes)[0] > 0.35]
-        votes -= np.log(1.01 - scores.max(initial=0))
-    return np.concatenate(people), votes
+def _look(field: Geometry, oracle: Oracle, shots: list[Shot], blobs: Array) -> _Look:
+    """Shows the oracle `blobs`, turned by `field`."""
+    tiles = np.column_stack([blobs[:, :4], field.up_at(blobs[:, CENTRE])])
+    windows = [Window(shot, tile, oracle.detector.shape) for shot, tile in zip(shots, tiles, strict=True)]
+    people, objects, recognised, votes = [NO_BOXES], [NO_BOXES], [NO_BOXES], 0.0
+    for tile, judgement in zip(tiles, oracle.examine(windows, STAGE), strict=True):
+        people.append(judgement.people)
+        boxes, scores = judgement.seen
+        fit = oriented.iou(tile[None], boxes)[0]
+        votes -= np.log(1.01 - scores[fit > 0.35].max(initial=0))
+        best = np.flatnonzero(judgement.objects & (fit >= fit[judgement.objects].max(initial=0.25)))
+        objects.append(boxes[best])
+        recognised.append(boxes[best[scores[best] >= oracle.detector.threshold]])
+    return _Look(np.concatenate(people), np.concatenate(objects), np.concatenate(recognised), votes)

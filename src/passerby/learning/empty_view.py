@@ -1,60 +1,38 @@
 """The view with nobody in it, and what differs from it in each shot."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
 
-from passerby.errors import LearningError
 from passerby.geometry.boxes import NO_BOXES, Array
 from passerby.learning.footage import Footage, Shot, aligned_planes, plane_sizes, spread
-from passerby.scene.picture import EXPOSURE_GRID, Picture, halve
-from passerby.tracking import stabilisation
+from passerby.scene.picture import Picture, halve
 from passerby.tracking.foreground import fill_boxes
 
-MEDIAN_SHOTS = 45
-MAX_SHAKE = 0.025  # of the picture's width or height
-MIN_STEADY_SHARE = 0.6
+MEDIAN_SHOTS, MIN_CLEAR_SHOTS = 61, 6
 MAX_MASK_PIXELS = 520_000
 MOTION_SECONDS = 1.0
 CONTRAST_SHARE = 0.27  # of the view's spread of brightness: what a foreground pixel differs by, at least
 NOISE_MULTIPLE = 6  # of the median difference
+MIN_THRESHOLD = 3  # grey levels
+SMOOTHINGS, MAX_NOISE_SHARE = (1, 3, 7), 2.0  # sides of a blur, and the noise that calls for the next
 OWN_LIGHT_SHARE = 0.25  # a run whose own empty view differs in more of the picture was taken in other light
 
 
-def steady(footage: Footage) -> None:
-    """Undoes shake and changes of exposure in every shot; refuses footage from a moving camera."""
-    median = median_view(footage.shots)
-    reference, exposure = stabilisation.outline(median), median.resampled(0, EXPOSURE_GRID, rough=True)
-    steady_shots = 0
-    for shot in footage.shots:
-        seen = stabilisation.outline(shot.picture)
-        share = None if reference is None or seen is None else stabilisation.offset(reference, seen)
-        steady_shots += seen is None or (share is not None and np.abs(share).max() <= MAX_SHAKE)
-        if share is not None and stabilisation.has_moved(share):
-            shot.picture = shot.picture.shifted(share * footage.size)
-        shot.picture = shot.picture.exposed_like(exposure)
-    if steady_shots < MIN_STEADY_SHARE * len(footage.shots):
-        raise LearningError(
-            "The view changes during this footage: the camera moves, or the sources show different cameras. "
-            "Record a minute or more with one camera fixed in place, with no panning or zooming."
-        )
-
-
-def median_view(shots: Sequence[Shot], people: Mapping[Shot, Array] | None = None) -> Picture:
-    """Each pixel's median, over the shots in which none of `people` covers it if there are any."""
+def median_view(shots: Sequence[Shot], covered: Callable[[Shot], Array] | None = None) -> Picture:
+    """Each pixel's median, over the shots in which it is clear of the mask `covered`, if there are a few."""
     shots = spread(shots, MEDIAN_SHOTS)
     like = shots[0].picture
+    masks = [covered(shot) for shot in shots] if covered else []
     planes = []
     for number, size in enumerate(plane_sizes(like)):
         stack = np.stack([shot.picture.resampled(number, size) for shot in shots], -1).astype(np.uint16)
-        for index, shot in enumerate(shots):
-            stack[..., index] += fill_boxes(
-                np.zeros(size[::-1], np.uint16), (people or {}).get(shot, NO_BOXES), like.size, 256, 1.25
-            )
+        for index, mask in enumerate(masks):
+            stack[..., index] += cv2.resize(mask, size) * np.uint16(256)
         stack.sort()
-        free = (stack < 256).sum(-1, keepdims=True)
-        middle = np.where(free > 0, free, len(shots)) // 2
+        clear = (stack < 256).sum(-1, keepdims=True)
+        middle = np.where(clear >= MIN_CLEAR_SHOTS, clear, len(shots) + clear) // 2
         planes.append(np.take_along_axis(stack, middle, -1)[..., 0].astype(np.uint8))
     return Picture(planes, like.size)
 
@@ -79,10 +57,14 @@ class Subtraction:
         while planes[0].size > MAX_MASK_PIXELS:
             planes = [halve(plane) for plane in planes]
         self._small = Picture(planes, empty.size)
-        differences = [
-            np.median(self._difference(shot.picture, self._small)) for shot in spread(footage.shots, 9)
-        ]
-        self.threshold = max(CONTRAST_SHARE * planes[0].std(), NOISE_MULTIPLE * min(differences), 4)
+        contrast = CONTRAST_SHARE * planes[0].std()
+        for smoothing in SMOOTHINGS:  # at night, a person differs by less than one pixel's noise
+            self._smoothing = smoothing
+            differences = (self._difference(shot.picture, self._small) for shot in spread(footage.shots, 9))
+            noise = NOISE_MULTIPLE * min(map(np.median, differences))
+            if noise <= MAX_NOISE_SHARE * contrast:
+                break
+        self.threshold = max(contrast, noise, MIN_THRESHOLD)
         self._moment_away = {
             shot: min(
                 run, key=lambda other: (other is shot, abs(abs(other.time - shot.time) - MOTION_SECONDS))
@@ -104,6 +86,13 @@ class Subtraction:
         """uint8, 1 where the shot differs from one a moment away. Light and furniture do not move so."""
         return self._differs(shot, self._moment_away[shot].picture, 0.7 * self.threshold)
 
+    def covered(self, shot: Shot, people: Array = NO_BOXES) -> Array:
+        """uint8, 1 on `people` and on whatever moves: in a crowd, only the floor keeps still."""
+        motion = self.motion(shot)
+        side = max(motion.shape) // 40 | 1
+        near = cv2.morphologyEx(cv2.dilate(motion, None), cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))
+        return fill_boxes(near, people, self._small.size, 1, grow=1.25)
+
     def _differs(self, shot: Shot, other: Picture, threshold: float) -> Array:
         if (shot, other) not in self._packed:
             mask = (self._difference(shot.picture, other) > threshold).view(np.uint8)
@@ -117,5 +106,9 @@ class Subtraction:
         return median_view(run) if changed.mean() > OWN_LIGHT_SHARE and len(run) > 10 else empty
 
     def _difference(self, picture: Picture, empty: Picture) -> Array:
-        y, u, v = map(cv2.absdiff, aligned_planes(picture, self._small), aligned_planes(empty, self._small))
+        ours, theirs = (
+            [cv2.blur(plane, (self._smoothing,) * 2) for plane in aligned_planes(each, self._small)]
+            for each in (picture, empty)
+        )
+        y, u, v = map(cv2.absdiff, ours, theirs)
         return cv2.max(y, cv2.resize(cv2.add(u, v), y.shape[::-1]))

@@ -13,17 +13,19 @@ from passerby.learning.fitting import balance
 from passerby.learning.footage import Shot
 from passerby.learning.network import SHAPE
 from passerby.learning.oracle import Annotation
-from passerby.learning.silhouettes import cut_by_edge
+from passerby.learning.silhouettes import cut_by_edge, is_cropped
 from passerby.learning.targets import CELLS, heat_and_boxes, unknown_cells
+from passerby.learning.windows import shown
 from passerby.scene import Scene
 from passerby.scene.picture import OUTSIDE, Picture
 from passerby.scene.regions import look_up
 from passerby.scene.tiles import REACH
 from passerby.tracking.proposals import places
 
-# What a tile is centred on: a person, a tile that the oracle examined, a look-alike, or any place at all.
-KINDS = {"person": 0.5, "examined": 0.06, "lookalike": 0.12, "anywhere": 0.32}
-LEAN_SPREAD = 0.08
+# What a tile is centred on: a person, a look-alike, or any place at all.
+KINDS = {"person": 0.6, "lookalike": 0.12, "anywhere": 0.28}
+LEAN_SPREADS = 0.08, 0.35  # radians, from the side and from above
+TEACHER_BONUS = 2.0
 MAX_HIDDEN = 0.72  # of a person, beyond which the detector is not asked to find them
 _CELL_STEPS = (CELLS.reshape(-1, 2) - MIDDLE) / (SHAPE.person, -SHAPE.person)
 
@@ -51,10 +53,8 @@ class ExampleMaker:
         self._shots = list(notes)
         self._stored = Picture.from_bgr(scene.background, scene.size)
         self._usual_luma = float(np.median(self._stored.planes[0]))
-        self._anchors = {
-            "person": _varied([(shot, box) for shot, note in notes.items() for box in note.people], rng),
-            "examined": _varied([(shot, box) for shot, note in notes.items() for box in note.examined], rng),
-        }
+        self._people = _anchors(notes, scene.size, rng)
+        self._cropped = is_cropped(np.concatenate([note.people for note in notes.values()]), scene.size)
         anywhere = places(scene.geometry, REACH)
         self._places = {"lookalike": lookalikes if len(lookalikes) else anywhere, "anywhere": anywhere}
 
@@ -69,8 +69,8 @@ class ExampleMaker:
 
     def _draw(self, kind: str) -> tuple[Shot, Array]:
         rng = self._rng
-        if anchors := self._anchors.get(kind):
-            shot, box = anchors[rng.integers(len(anchors))]
+        if kind == "person" and self._people:
+            shot, box = self._people[rng.integers(len(self._people))]
         else:
             boxes = self._places.get(kind, self._places["anywhere"])
             shot, box = self._shots[rng.integers(len(self._shots))], boxes[rng.integers(len(boxes))]
@@ -80,14 +80,18 @@ class ExampleMaker:
         limb = height * rng.uniform(0.25, 0.45)
         if kind == "person" and rng.random() < 0.15 and limb > self._scene.geometry.height_range[0]:
             centre, height = oriented.points_in(box[None], rng.uniform(-0.4, 0.4, (1, 2)))[0, 0], limb
-        angle = np.arctan2(box[5], box[4]) + rng.normal(0, LEAN_SPREAD)
+        steepness = self._scene.geometry.steepness_at(centre[None])[0]
+        angle = np.arctan2(box[5], box[4]) + rng.normal(0, np.interp(steepness, (0, 1), LEAN_SPREADS))
         return shot, np.array([*centre, height, height, np.cos(angle), np.sin(angle)])
 
     def _example(self, shot: Shot, tile: Array) -> tuple[Array, Array]:
         rng, note = self._rng, self._notes[shot]
         background = self._stored if rng.random() < 0.7 else self._subtraction.background(shot)
         seen, empty = shot.picture.cut(tile, SHAPE)[0], background.cut(tile, SHAPE)[0]
-        people, partial = _in_tile(note.people, tile), cut_by_edge(note.people, self._scene.size)
+        people, partial = (
+            _in_tile(note.people, tile),
+            cut_by_edge(note.people, self._scene.size) & (not self._cropped),
+        )
         near = (np.abs(people[:, :2] - MIDDLE) < MIDDLE + people[:, 2:] / 2).all(1)
         people, partial = people[near], partial[near]
         cells = oriented.points_in(tile, _CELL_STEPS)[0]
@@ -105,6 +109,8 @@ class ExampleMaker:
         if self._cutouts:
             if rng.random() < 0.15:
                 composite.add_ghost(self._cutouts[rng.integers(len(self._cutouts))])
+            if rng.random() < 0.15:
+                composite.add_reflection(self._cutouts[rng.integers(len(self._cutouts))])
             for _ in range(rng.choice([0, 1, 2, 3, 5], p=[0.45, 0.25, 0.15, 0.1, 0.05])):
                 composite.add_person(self._cutouts[rng.integers(len(self._cutouts))], self._usual_luma)
         if rng.random() < 0.12:
@@ -115,12 +121,19 @@ class ExampleMaker:
         return pixels, heat_and_boxes(people, hidden > MAX_HIDDEN, unknown)
 
 
-def _varied(anchors: list[tuple[Shot, Array]], rng: np.random.Generator) -> list[tuple[Shot, Array]]:
-    """Draws from `anchors`, so that someone who sits in one place all day does not crowd out the rest."""
-    if not anchors:
+def _anchors(
+    notes: dict[Shot, Annotation], size: tuple[int, int], rng: np.random.Generator
+) -> list[tuple[Shot, Array]]:
+    """The people to centre tiles on. Someone who sits in one place all day must not crowd out the rest."""
+    people = [(shot, box) for shot, note in notes.items() for box in note.people]
+    if not people:
         return []
-    weights = balance(np.array([box[CENTRE] for _, box in anchors]), anchors[0][0].picture.size) ** 0.7
-    return [anchors[index] for index in rng.choice(len(anchors), 5 * len(anchors), p=weights / weights.sum())]
+    weights = balance(np.array([box[CENTRE] for _, box in people]), size) ** 0.7
+    # The student's own labels lack whoever it misses, which is mostly those in groups.
+    weights *= 1 + TEACHER_BONUS * np.concatenate(
+        [shown(note.examined, note.people) for note in notes.values()]
+    )
+    return [people[index] for index in rng.choice(len(people), 5 * len(people), p=weights / weights.sum())]
 
 
 def _in_tile(boxes: Array, tile: Array) -> Array:

@@ -1,16 +1,20 @@
 """Robust fits of the scene model ([VB] 3.2) to observed people."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from passerby.geometry import boxes as oriented
-from passerby.geometry.boxes import CENTRE, HEIGHT, Array
+from passerby.geometry.boxes import CENTRE, HEIGHT, WIDTH, Array
 from passerby.scene.geometry import Geometry, monomials
 
 UPRIGHT = np.array([[0.0, -1.0], *[[0.0, 0.0]] * 5])
+OUTWARD = np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], *[[0.0, 0.0]] * 3])  # from the picture's centre
 AXIS_TOLERANCE = 0.16  # radians between a walker's long axis and the true up
 RANSAC_ROUNDS = 400
 CONVERGENCE_GAIN = 1.06  # how much better than parallel axes a vanishing point must fit
 HEIGHT_TOLERANCE = 0.12
+NADIR_REACH = 1.25  # halves of the picture's longer side, from its centre
 RANGE_MARGIN = 1.25
 # Pulls on the coefficients, against weights that sum to one: where people were not seen, fields stay simple.
 HEIGHT_STIFFNESS = np.array([0, 1e-4, 1e-4, 2e-3, 2e-3, 2e-3])
@@ -86,3 +90,22 @@ def fit_geometry(up: Array, people: Array, size: tuple[int, int]) -> Geometry:
     low, high = np.interp([0.02, 0.98], np.cumsum(support[order]) / support.sum(), expected[order]).tolist()
     low = max(low / RANGE_MARGIN, 8, max(size) / 400)
     return Geometry(size, up, coefficients, (float(low), float(max(high * RANGE_MARGIN, low))))
+
+
+def looks_down(field: Geometry) -> bool:
+    """Whether people lean away from a point in or near the picture, which then lies under the camera."""
+    spreading = field.up[1:3]
+    if np.linalg.det(spreading) <= 0 or np.trace(spreading) <= 0:
+        return False
+    return bool(np.linalg.norm(np.linalg.solve(spreading.T, -field.up[0])) < NADIR_REACH)
+
+
+def fit_round_radius(field: Geometry, people: Array) -> float:
+    """The `round_radius` that explains the shapes of `people` best; 0 if they look the same everywhere."""
+    aspects, weights = people[:, WIDTH] / people[:, HEIGHT], balance(people[:, CENTRE], field.size)
+
+    def misfit(radius: float) -> float:
+        expected = replace(field, round_radius=radius).aspect_at(people[:, CENTRE])
+        return float(weights @ np.abs(np.log(aspects / expected)))
+
+    return min([0.0, *(np.geomspace(0.02, 8, 40) * np.trace(field.up[1:3]) / 2).tolist()], key=misfit)

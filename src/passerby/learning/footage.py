@@ -87,6 +87,13 @@ def nobody_seen() -> LearningError:
     )
 
 
+def nobody_recognised() -> LearningError:
+    return LearningError(
+        "Things move in this footage, but the generic detector recognises nobody in it. Record people who "
+        "are at least 20 pixels tall, in better light, and at times apart from each other."
+    )
+
+
 def _bursts(
     sources: Sequence[Source],
     shares: list[int],

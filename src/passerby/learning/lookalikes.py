@@ -3,7 +3,7 @@
 import numpy as np
 
 from passerby.detectors.base import Detector
-from passerby.detectors.search import Detections, map_back, suppress, warp
+from passerby.detectors.search import NOBODY, Detections, map_back, suppress, warp
 from passerby.geometry import boxes as oriented
 from passerby.geometry.boxes import HEIGHT, NO_BOXES, Array
 from passerby.learning.empty_view import Subtraction
@@ -15,7 +15,7 @@ from passerby.settings import Progress
 from passerby.tracking.proposals import places
 
 ZOOM_OUT = 1.3
-MAX_TILES, MAX_SECOND_LOOKS = 96, 18
+MAX_TILES, SECOND_LOOKS, MAX_SECOND_LOOKS = 96, 18, 360
 MIN_STIR = 0.04  # the share of a box that moves at a usual moment, if it holds someone alive
 
 
@@ -28,14 +28,24 @@ def look_at_background(
         spacing *= 1.1
     tiles[:, HEIGHT] *= ZOOM_OUT * spacing / 1.5
     glimpsed = _detect(detector, empty, tiles, progress)
-    # Detectors imagine people in wide tiles of nothing, so the likeliest get a second, proper look.
-    likeliest = glimpsed.boxes[np.argsort(-glimpsed.scores, kind="stable")[:MAX_SECOND_LOOKS]]
-    likeliest[:, HEIGHT] = geometry.height_at(oriented.feet(likeliest))
-    again = _detect(detector, empty, likeliest, progress)
-    ratios = again.boxes[:, HEIGHT] / geometry.height_at(oriented.feet(again.boxes))
-    again = again.where((ratios > 0.5) & (ratios < 1.5))
-    confirmation = ((oriented.iou(glimpsed.boxes, again.boxes) > 0.4) * again.scores).max(1, initial=0)
-    return Detections(glimpsed.boxes, confirmation + (confirmation == 0) * glimpsed.scores * 0.5)
+    # Detectors imagine people in wide tiles of nothing, so the likeliest get a second, proper look, for as
+    # long as that finds anyone. It also finds their neighbours, whom a glance at a full room misses.
+    waiting, confirmed = glimpsed.boxes[np.argsort(-glimpsed.scores, kind="stable")], NOBODY
+    for _ in range(MAX_SECOND_LOOKS // SECOND_LOOKS):
+        tiles, waiting = np.split(waiting, [SECOND_LOOKS])
+        tiles[:, HEIGHT] = geometry.height_at(oriented.feet(tiles))
+        again = _detect(detector, empty, tiles, progress)
+        ratios = again.boxes[:, HEIGHT] / geometry.height_at(oriented.feet(again.boxes))
+        again = again.where((ratios > 0.5) & (ratios < 1.5) & _apart(again.boxes, confirmed.boxes))
+        confirmed = Detections(*map(np.concatenate, zip(confirmed, again, strict=True)))
+        if not (again.scores >= detector.threshold).any():
+            break
+    doubted = glimpsed.where(_apart(glimpsed.boxes, confirmed.boxes))
+    return Detections(np.r_[confirmed.boxes, doubted.boxes], np.r_[confirmed.scores, doubted.scores * 0.5])
+
+
+def _apart(boxes: Array, others: Array) -> Array:
+    return oriented.iou(boxes, others).max(1, initial=0) < 0.4
 
 
 def _detect(detector: Detector, empty: Picture, tiles: Array, progress: Progress) -> Detections:

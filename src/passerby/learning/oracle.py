@@ -4,51 +4,51 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from passerby.detectors.base import Detector
-from passerby.detectors.search import Detections, map_back, warp
+from passerby.detectors.base import Teacher
+from passerby.detectors.search import Detections, map_back
 from passerby.geometry import boxes as oriented
-from passerby.geometry.boxes import CENTRE, HEIGHT, NO_BOXES, Array
+from passerby.geometry.boxes import CENTRE, HEIGHT, NO_BOXES, WIDTH, Array
 from passerby.learning.empty_view import Subtraction
-from passerby.learning.fitting import shared_out
-from passerby.learning.footage import Footage, Shot, spread
+from passerby.learning.footage import Shot
 from passerby.learning.silhouettes import Tightener, alone, cut_by_edge
+from passerby.learning.windows import Window
 from passerby.scene.geometry import Geometry
 from passerby.scene.regions import look_up
-from passerby.scene.tiles import REACH, covers, fewest_tiles
 from passerby.settings import Progress
 from passerby.tracking.clothing import likeness
-from passerby.tracking.proposals import SearchPoints
 
 ALPHA = 1.0  # the weight of agreement with the foreground, as in [Ch]
-EXCLUSION_IOU = 0.5
+EXCLUSION_IOU, ROUND_EXCLUSION_IOU = 0.62, 0.25  # from above, people hardly overlap
+OBJECT_THRESHOLD, WEAKEST = 0.6, 0.3  # times the teacher's threshold for a person
+MAX_ASPECT, MAX_CUT_ASPECT = 0.9, 1.35  # of someone who is seen from the side, whole or cut by the edge
+HEIGHT_RATIOS = 0.6, 2.2  # between their height and the usual one
+MAX_ROUND_RATIO = 1.55  # between the sides, or the area, of someone who is seen from above and the usual
 SURE_GAIN = 0.4  # what a box must lower the energy by to be taught as a person
 MIN_FOREGROUND = 0.12  # a box with less is scenery, whatever the detector says
 MIN_MOTION = 0.03  # and one with less of this may be furniture in other light
 SCENERY_LIKENESS = 0.45
 MIN_PERSON_HEIGHT = 16  # pixels; enlarged from fewer, any blot passes for someone
-MAX_ZOOM_OUT = 1.4
 TILE_MARGIN = 3  # tile pixels; a box that comes nearer to the edge may have been cut
-BATCH = 24
-PROPOSAL_SHOTS = 400
+BATCH = 64
 
 _SAMPLES = np.stack(np.meshgrid(np.linspace(-0.42, 0.42, 6), np.linspace(-0.47, 0.47, 14)), -1).reshape(-1, 2)
 
 
-class Verdict(NamedTuple):
-    """What is in one tile. `doubtful` boxes are taught neither as people nor as background."""
+class Judgement(NamedTuple):
+    """What is in one window. `doubtful` boxes are taught neither as people nor as background."""
 
     people: Array
     scores: Array
     doubtful: Array
     seen: Detections
+    objects: Array  # which of `seen` surely are something that moves, whatever it is
 
 
 @dataclass
 class Annotation:
-    """What is known about one shot. Away from the `examined` tiles, foreground may be anyone."""
+    """What is known about one shot. Away from the `examined` windows, foreground may be anyone."""
 
     people: Array
     scores: Array
@@ -60,13 +60,13 @@ class Annotation:
         return cls(NO_BOXES, np.empty(0), NO_BOXES, NO_BOXES)
 
     def add(self, people: Array, scores: Array, doubtful: Array, examined: Array) -> None:
-        new = oriented.iou(people, self.people).max(1, initial=0) < 0.4
+        new = oriented.iou(people, self.people).max(1, initial=0) < 0.5
         self.people = np.concatenate([self.people, people[new]])
         self.scores = np.concatenate([self.scores, scores[new]])
         doubtful = np.concatenate([self.doubtful, doubtful])
         # A second box on a known person, or on a part of them, is no reason for doubt.
         shared = oriented.intersections(doubtful, self.people).max(1, initial=0) / oriented.areas(doubtful)
-        repeats = oriented.iou(doubtful, self.people).max(1, initial=0) > EXCLUSION_IOU
+        repeats = oriented.iou(doubtful, self.people).max(1, initial=0) > 0.5
         self.doubtful = doubtful[~repeats & (shared < 0.85)]
         self.examined = np.concatenate([self.examined, examined])
 
@@ -86,7 +86,7 @@ def may_be_alive(boxes: Array, shot: Shot, subtraction: Subtraction) -> Array:
     return ~relit & (foreground_shares(boxes, subtraction.mask(shot), size) >= MIN_FOREGROUND)
 
 
-def minimise_energy(found: Detections, mask: Array, size: tuple[int, int]) -> Array:
+def minimise_energy(found: Detections, mask: Array, size: tuple[int, int], overlap: float = 0.5) -> Array:
     """Greedily minimises -s'x + x'Wx + alpha |foreground - boxes(x)|, equation 1 of [Ch].
 
     Pixels are counted as shares of a box. Returns what each box lowered the energy by: 0 if not chosen.
@@ -94,7 +94,7 @@ def minimise_energy(found: Detections, mask: Array, size: tuple[int, int]) -> Ar
     boxes, count = found.boxes, len(found.boxes)
     points = oriented.points_in(boxes, _SAMPLES)
     agreement = look_up(mask, points, size) * 2.0 - 1
-    excludes = oriented.iou(boxes, boxes) > EXCLUSION_IOU
+    excludes = oriented.iou(boxes, boxes) > overlap
     gains, free = np.zeros(count), np.ones(count, bool)
     while free.any():
         gain = np.where(free, found.scores + ALPHA * agreement.mean(1), -np.inf)
@@ -111,102 +111,69 @@ def minimise_energy(found: Detections, mask: Array, size: tuple[int, int]) -> Ar
 
 
 class Oracle:
-    """Labels tiles, with few mistakes and many abstentions."""
+    """Labels windows, with few mistakes and many abstentions."""
 
-    def __init__(self, detector: Detector, subtraction: Subtraction, progress: Progress) -> None:
+    def __init__(self, detector: Teacher, subtraction: Subtraction, progress: Progress) -> None:
         self.detector, self.subtraction, self._progress = detector, subtraction, progress
         self._tighten = Tightener()
 
     def examine(
-        self, shots: Sequence[Shot], tiles: Array, stage: str, geometry: Geometry | None = None
-    ) -> Iterator[Verdict]:
-        """A verdict on each tile of the shot beside it. With `geometry`, odd heights are doubted."""
-        for first in range(0, len(tiles), BATCH):
-            batch = list(zip(shots[first : first + BATCH], tiles[first : first + BATCH, None], strict=True))
-            pixels = [
-                warp(self.detector, shot.picture, self.subtraction.background(shot), tile)
-                for shot, tile in batch
-            ]
-            rows = self.detector.detect(np.concatenate(pixels), np.zeros(len(batch), np.intp))
-            for index, (shot, _) in enumerate(batch):
-                yield self._verdict(rows[rows[:, 0] == index], tiles[first:], shot, geometry)
-            self._progress(stage, first + len(batch), len(tiles))
+        self, windows: Sequence[Window], stage: str, geometry: Geometry | None = None
+    ) -> Iterator[Judgement]:
+        """A judgement on each window. With `geometry`, odd heights are doubted."""
+        for first in range(0, len(windows), BATCH):
+            self._progress(stage, first, len(windows))
+            batch = windows[first : first + BATCH]
+            pixels = [shot.picture.cut(tile[None], shape)[0] for shot, tile, shape in batch]
+            rows = self.detector.find_objects(pixels)
+            for index, window in enumerate(batch):
+                yield self._judge(rows[rows[:, 0] == index] * (0, 1, 1, 1, 1, 1, 1), window, geometry)
 
     def annotate(
-        self, notes: dict[Shot, Annotation], chosen: list[tuple[Shot, Array]], stage: str, geometry: Geometry
+        self, notes: dict[Shot, Annotation], windows: list[Window], stage: str, geometry: Geometry
     ) -> None:
-        shots, tiles = [shot for shot, _ in chosen], np.array([tile for _, tile in chosen]).reshape(-1, 6)
-        for verdict, shot, tile in zip(
-            self.examine(shots, tiles, stage, geometry), shots, tiles, strict=True
-        ):
-            notes[shot].add(verdict.people, verdict.scores, verdict.doubtful, tile[None])
+        for judgement, window in zip(self.examine(windows, stage, geometry), windows, strict=True):
+            notes[window.shot].add(judgement.people, judgement.scores, judgement.doubtful, window.box)
 
-    def _verdict(self, rows: Array, tiles: Array, shot: Shot, geometry: Geometry | None) -> Verdict:
-        shape, size, mask = self.detector.shape, shot.picture.size, self.subtraction.mask(shot)
-        found = map_back(rows, tiles, shape)
-        boxes = found.boxes
-        room = (shape.width / 2, shape.height / 2) - np.abs(
-            rows[:, 1:3] - (shape.width / 2, shape.height / 2)
-        )
-        whole = (room - rows[:, 3:5] / 2 > TILE_MARGIN).all(1)
-        sure = whole & (found.scores >= self.detector.threshold) & (rows[:, 3] < 0.9 * rows[:, 4])
-        sure &= boxes[:, HEIGHT] >= MIN_PERSON_HEIGHT
-        sure &= minimise_energy(found, mask, size) >= SURE_GAIN
+    def _judge(self, rows: Array, window: Window, geometry: Geometry | None) -> Judgement:
+        shot, tile, shape = window
+        size, threshold = shot.picture.size, self.detector.threshold
+        boxes, as_person = map_back(rows, tile[None], shape)
+        as_object = rows[:, 6]
+        middle = np.array(shape[:2]) / 2
+        plausible = (middle - np.abs(rows[:, 1:3] - middle) - rows[:, 3:5] / 2 > TILE_MARGIN).all(1)
+        plausible &= boxes[:, HEIGHT] >= MIN_PERSON_HEIGHT
         alive = may_be_alive(boxes, shot, self.subtraction)
-        sure &= alive & (foreground_shares(boxes, self.subtraction.motion(shot), size) >= MIN_MOTION)
-        if geometry:
-            ratios = boxes[:, HEIGHT] / geometry.height_at(oriented.feet(boxes))
-            sure &= (ratios > 0.6) & (ratios < 2.2) | cut_by_edge(boxes, size)
-        lone = alone(boxes[sure], boxes[sure | (alive & (found.scores >= self.detector.threshold))], size)
+        plausible &= alive & (foreground_shares(boxes, self.subtraction.motion(shot), size) >= MIN_MOTION)
+        objects = plausible & (as_object >= OBJECT_THRESHOLD * threshold)
+
+        # From above, a detector still boxes people, but takes most for vases, cats or teddy bears.
+        steep = geometry.from_above(boxes[:, CENTRE]) if geometry else np.zeros(len(boxes), bool)
+        scores = np.where(steep, (as_object + as_person) / 2, as_person)
+        sure = np.where(steep, objects, plausible & (as_person >= threshold)) & is_shaped(
+            boxes, size, geometry
+        )
+        mask, overlap = self.subtraction.mask(shot), ROUND_EXCLUSION_IOU if steep.any() else EXCLUSION_IOU
+        sure[sure] = minimise_energy(Detections(boxes, scores).where(sure), mask, size, overlap) >= SURE_GAIN
+        lone = alone(boxes[sure], boxes[sure | (alive & (as_person >= threshold))], size)
         people = self._tighten(boxes[sure], lone, shot, self.subtraction)
-        return Verdict(people, found.scores[sure], boxes[alive & ~sure], found)
+        # A box round the whole window is no person, and must not excuse the shadows in it.
+        small = oriented.areas(boxes) < oriented.areas(window.box) / 2
+        doubtful = alive & ~sure & (steep & small | (as_person > WEAKEST * threshold))
+        return Judgement(people, scores[sure], boxes[doubtful], Detections(boxes, as_person), objects)
 
 
-def foreground_tiles(
-    footage: Footage,
-    subtraction: Subtraction,
-    geometry: Geometry,
-    notes: dict[Shot, Annotation],
-    rng: np.random.Generator,
-) -> tuple[list[tuple[Shot, Array]], Array]:
-    """Tiles on foreground that is not yet explained, and how promising each is."""
-    points = SearchPoints(geometry)
-    # Where the heights are only clamped, nobody has been seen to stand.
-    heights = points.boxes[:, HEIGHT] / geometry.height_range[0]
-    plausible = np.where(heights > 1.02, 1, 0.2)
-    proposed, promises = [], []
-    for shot in spread(footage.shots[rng.integers(2) :], PROPOSAL_SHOTS):
-        note = notes[shot]
-        numbers, fit = points.find(cv2.resize(subtraction.mask(shot), points.grid))
-        boxes = points.boxes[numbers]
-        moving = foreground_shares(boxes, subtraction.motion(shot), footage.size)
-        promise = np.clip(fit, 0.02, 0.6) ** 2 * np.clip(moving, 0.004, 0.25) * plausible[numbers]
-        known = oriented.intersections(boxes, note.people).max(1, initial=0) > 0.6 * oriented.areas(boxes)
-        promise *= ~known & ~covers(note.examined, boxes, REACH).any(0)
-        # Large people go first, and the small ones whom their limbs suggest are dropped.
-        order = np.argsort(-promise * boxes[:, HEIGHT], kind="stable")[: min(np.count_nonzero(promise), 300)]
-        order = order[fewest_tiles(boxes[order], 1.4 * REACH)]
-        inside = oriented.intersections(boxes[order], boxes[order]) > 0.6 * oriented.areas(boxes[order])
-        order = order[~np.triu(inside, 1).any(0)]
-        # A tile too wide still shows the whole person, and so corrects a height that was fitted too small.
-        boxes[order, HEIGHT] *= MAX_ZOOM_OUT ** rng.random(len(order))
-        proposed += [(shot, box) for box in boxes[order]]
-        promises += promise[order].tolist()
-    return proposed, np.array(promises)
-
-
-def choose(
-    proposed: list[tuple[Shot, Array]],
-    promise: Array,
-    most: int,
-    rng: np.random.Generator,
-) -> list[tuple[Shot, Array]]:
-    """Draws tiles from all over the view. One that repeats a place within a few seconds counts for less."""
-    if not proposed:
-        return []
-    tiles = np.array([tile for _, tile in proposed])
-    places = tiles[:, CENTRE] // (0.7 * np.median(tiles[:, HEIGHT]))
-    moments = [(shot.run, shot.time // 4) for shot, _ in proposed]
-    weights = shared_out(shared_out(promise, np.column_stack([moments, places]), 0.3), places // 2, 0.45)
-    drawn = rng.choice(len(tiles), min(most, len(tiles)), replace=False, p=weights / weights.sum())
-    return [proposed[index] for index in np.sort(drawn)]
+def is_shaped(boxes: Array, size: tuple[int, int], geometry: Geometry | None) -> Array:
+    """Whether each box could be one person. From above, nothing else tells them from a bag or a pair."""
+    cut, aspects = cut_by_edge(boxes, size), boxes[:, WIDTH] / boxes[:, HEIGHT]
+    upright = aspects < np.where(cut, MAX_CUT_ASPECT, MAX_ASPECT)
+    if not geometry:
+        return upright
+    heights = boxes[:, HEIGHT] / geometry.height_at(oriented.feet(boxes))
+    widths = aspects * heights / geometry.aspect_at(boxes[:, CENTRE])
+    return np.where(
+        geometry.from_above(boxes[:, CENTRE]),
+        (np.abs(np.log([heights, widths])) < np.log(MAX_ROUND_RATIO)).all(0)
+        & (heights * widths < MAX_ROUND_RATIO),
+        upright & (cut | (heights > HEIGHT_RATIOS[0]) & (heights < HEIGHT_RATIOS[1])),
+    )

@@ -6,12 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from passerby.geometry import boxes as oriented
-from passerby.geometry.boxes import NO_BOXES, Array
+from passerby.geometry.boxes import CENTRE, NO_BOXES, Array
 from passerby.learning.empty_view import Subtraction
-from passerby.learning.footage import Footage, Shot
-from passerby.learning.oracle import MIN_MOTION, Annotation, foreground_shares, may_be_alive
+from passerby.learning.footage import Shot
+from passerby.learning.oracle import (
+    MIN_MOTION,
+    ROUND_EXCLUSION_IOU,
+    Annotation,
+    foreground_shares,
+    is_shaped,
+    may_be_alive,
+)
+from passerby.learning.windows import shown
 from passerby.scene import Scene
-from passerby.scene.tiles import REACH, covers
+from passerby.scene.geometry import Geometry
 from passerby.settings import Progress
 from passerby.tracking import Tracker
 from passerby.tracking.hindsight import Paths
@@ -30,16 +38,18 @@ class Sightings(NamedTuple):
     ids: Array
 
 
-def track_footage(scene: Scene, footage: Footage, progress: Progress) -> dict[Shot, Sightings]:
+def track_footage(
+    scene: Scene, runs: list[list[Shot]], stage: str, progress: Progress
+) -> dict[Shot, Sightings]:
     tracker = Tracker(scene)
     found: dict[Shot, Sightings] = {}
     last_id = 0
-    for run in footage.runs:
+    for run in runs:
         tracker.reset()
         paths = Paths(MAX_GAP)
         for done, shot in enumerate(run, len(found) + 1):
             paths.add(tracker.detect_and_track(shot.picture, shot.time))
-            progress("Tracking the footage", done, len(footage.shots))
+            progress(stage, done, sum(map(len, runs)))
         moments, ids, rows = paths.at(np.array([shot.time for shot in run]), overhang=1e-6)
         for index, shot in enumerate(run):
             here = moments == index
@@ -54,13 +64,19 @@ def uncertain_tiles(
     """Tiles round the tracks that the oracle has not seen, and how much each could teach."""
     proposed, promise = [], []
     for shot, (boxes, scores, _) in found.items():
-        new = ~_confirmed(boxes, notes[shot]) & may_be_alive(boxes, shot, subtraction)
+        new = (
+            ~shown(notes[shot].examined, boxes)
+            & ~_confirmed(boxes, notes[shot])
+            & may_be_alive(boxes, shot, subtraction)
+        )
         proposed += [(shot, box) for box in boxes[new]]
         promise += ((1.05 - scores[new]) ** 2).tolist()
     return proposed, np.array(promise)
 
 
-def adopt(found: dict[Shot, Sightings], notes: dict[Shot, Annotation], subtraction: Subtraction) -> Array:
+def adopt(
+    found: dict[Shot, Sightings], notes: dict[Shot, Annotation], subtraction: Subtraction, geometry: Geometry
+) -> Array:
     """Adds trusted tracks to `notes`. Returns the boxes of what else was taken for people."""
     trusted_ids, refuted_ids = _judge_tracks(found, notes)
     mistakes = [NO_BOXES]
@@ -69,7 +85,13 @@ def adopt(found: dict[Shot, Sightings], notes: dict[Shot, Annotation], subtracti
         still = foreground_shares(boxes, subtraction.motion(shot), shot.picture.size) < MIN_MOTION
         false = ~trusted & (~alive | still | np.isin(ids, refuted_ids) | _denied(boxes, notes[shot]))
         mistakes.append(boxes[false])
-        people = trusted & alive
+        # Where the teacher has looked, a track can only settle its doubts.
+        doubted = oriented.iou(boxes, notes[shot].doubtful).max(1, initial=0) > 0.5
+        people = trusted & alive & (doubted | ~shown(notes[shot].examined, boxes))
+        # From above, a box that straddles a known person or outgrows the usual size is on two people.
+        single = is_shaped(boxes, geometry.size, geometry)
+        single &= oriented.iou(boxes, notes[shot].people).max(1, initial=0) < ROUND_EXCLUSION_IOU
+        people &= single | ~geometry.from_above(boxes[:, CENTRE])
         notes[shot].add(boxes[people], scores[people], boxes[~people & ~false], NO_BOXES)
     return np.concatenate(mistakes)
 
@@ -102,4 +124,4 @@ def _confirmed(boxes: Array, note: Annotation) -> Array:
 def _denied(boxes: Array, note: Annotation) -> Array:
     """Whether the oracle looked there, and saw nothing like each box."""
     unseen = oriented.iou(boxes, np.r_[note.people, note.doubtful]).max(1, initial=0) < 0.3
-    return unseen & covers(note.examined, boxes, 0.8 * REACH).any(0)
+    return unseen & shown(note.examined, boxes)

@@ -13,6 +13,7 @@ SHAPE = TileShape(width=48, height=56, person=48)
 FILL_RANGE = 0.33, 0.85  # of the box; less is a broken silhouette, more is a blot
 MIN_ROWS = 0.86  # of the box's height
 MIN_MEASURED = 12
+THIN = np.array([0.5, 0.25])  # tile pixels
 _ROWS, _COLUMNS = np.mgrid[: SHAPE.height, : SHAPE.width] + 0.5
 
 
@@ -25,6 +26,11 @@ def alone(boxes: Array, everyone: Array, size: tuple[int, int]) -> Array:
 def cut_by_edge(boxes: Array, size: tuple[int, int]) -> Array:
     xyxy, margin = oriented.xyxy(boxes), 0.025 * boxes[:, HEIGHT]
     return np.minimum(xyxy[:, :2], size - xyxy[:, 2:]).min(1) < margin
+
+
+def is_cropped(people: Array, size: tuple[int, int]) -> bool:
+    """Whether most of `people` reach out of the picture, so that what is in view of them is all there is."""
+    return bool(cut_by_edge(people, size).sum() > len(people) / 2)
 
 
 def silhouette(shot: Shot, box: Array, subtraction: Subtraction) -> tuple[Array, Array] | None:
@@ -68,7 +74,7 @@ def _correction(mask: Array, box: Array) -> Array:
     """The step right and up to the mask's centre, and the mask's size, in box widths and heights."""
     columns, rows = (np.flatnonzero(mask.sum(axis) >= 2) for axis in (0, 1))
     low, high = np.array([columns[0], rows[0]]), np.array([columns[-1], rows[-1]]) + 1
-    size = box[SIZE] / box[HEIGHT] * SHAPE.person
-    step = (low + high - (SHAPE.width, SHAPE.height)) / 2 / size * (1, -1)
-    # Hands, and feet in mid-stride, are too thin for the mask.
-    return np.concatenate([step, (high - low + (1, 0.5)) / size])
+    size, middle = box[SIZE] / box[HEIGHT] * SHAPE.person, np.array(SHAPE[:2]) / 2
+    # Hands, and feet in mid-stride, are too thin for the mask. Beyond the box lie shadows and reflections.
+    low, high = np.maximum(low - THIN, middle - size / 2), np.minimum(high + THIN, middle + size / 2)
+    return np.concatenate([((low + high) / 2 - middle) / size * (1, -1), (high - low) / size])

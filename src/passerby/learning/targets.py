@@ -7,7 +7,6 @@ from passerby.detectors.learned import SIZE_UNIT, STRIDE
 from passerby.geometry.boxes import TYPICAL_ASPECT, Array
 from passerby.learning.network import SHAPE
 from passerby.learning.oracle import MIN_MOTION
-from passerby.scene.tiles import REACH
 
 OFFSET, LOG_SIZE, HEAT, HEAT_WEIGHT, BOX_WEIGHT = slice(0, 2), slice(2, 4), 4, 5, 6
 CELLS = (np.indices((SHAPE.width // STRIDE, SHAPE.height // STRIDE)).T + 0.5) * STRIDE
@@ -29,8 +28,7 @@ def unknown_cells(foreground: Array, motion: Array, people: Array, doubtful: Arr
         )
         unknown = (differs > UNEXPLAINED_SHARE) & (moves > MIN_MOTION)
     if unknown.any() and len(examined):
-        examined = examined[np.abs(np.log(examined[:, 3] / SHAPE.person)) < 0.5]
-        unknown &= ~_within(examined[:, :2], examined[:, 3:] * 0.8 * REACH)
+        unknown &= ~_within(examined[:, :2], (examined[:, 2:] - np.multiply((0.6, 1.1), SHAPE.person)) / 2)
     if len(doubtful):
         unknown |= _within(doubtful[:, :2], np.maximum(doubtful[:, 2:] / 2, (4, 12)))
     return unknown

@@ -10,12 +10,13 @@ from torch.nn import functional
 from passerby.detectors.generic import choose_device
 from passerby.learning.augment.photometric import PhotometricJitter
 from passerby.learning.examples import Examples
+from passerby.learning.muon import Muon
 from passerby.learning.network import INPUT_MIX, Network
 from passerby.learning.targets import BOX_WEIGHT, HEAT, HEAT_WEIGHT
 from passerby.settings import Progress
 
 BATCH = 24
-LEARNING_RATE = 6e-3
+ADAM_RATE, MUON_RATE = 6e-3, 0.06
 WARM_UP_STEPS = 60
 BOX_LOSS_WEIGHT = 0.5
 MIN_REGION_GAIN = 0.01  # of the held-out loss
@@ -28,9 +29,10 @@ class Trainer:
             torch.default_generator.manual_seed(int(rng.integers(2**31)))
             self.network = Network().to(self._device, memory_format=torch.channels_last)
         self._jitter = PhotometricJitter(rng, self._device)
-        self._optimiser = torch.optim.AdamW(
-            self.network.parameters(), betas=(0.9, 0.98), weight_decay=0.05, fused=True
-        )
+        parameters = list(self.network.parameters())
+        self._muon = Muon(each for each in parameters if each.shape[2:] == (3, 3))
+        others = [each for each in parameters if each.shape[2:] != (3, 3)]
+        self._adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
 
     def train(self, examples: Examples, steps: int, last_rate: float, stage: str, progress: Progress) -> None:
         """The learning rate holds, and then falls to `last_rate` times itself."""
@@ -40,7 +42,7 @@ class Trainer:
         with torch.enable_grad(), torch.backends.cudnn.flags(enabled=True, deterministic=True):
             for step in range(steps):
                 rate = min((step + 1) / WARM_UP_STEPS, 1, last_rate + (1 - step / steps) * 1.6)
-                self._optimiser.param_groups[0]["lr"] = LEARNING_RATE * rate
+                self._adam.param_groups[0]["lr"] = ADAM_RATE * rate
                 pixels, targets, regions = self._batch(examples, order[step * BATCH : (step + 1) * BATCH])
                 if self._rng.random() < 0.5:
                     pixels, targets = pixels.flip(3), targets.flip(3)
@@ -48,9 +50,10 @@ class Trainer:
                 boxes, shared, by_region = self.network(self._jitter(pixels))
                 heat_loss = _heat_losses(shared, by_region, targets, regions).sum()
                 box_loss = ((boxes - targets[:, :4]).abs().sum(1) * targets[:, BOX_WEIGHT]).sum()
-                self._optimiser.zero_grad()
+                self.network.zero_grad()
                 ((heat_loss + BOX_LOSS_WEIGHT * box_loss) / BATCH).backward()
-                self._optimiser.step()
+                self._adam.step()
+                self._muon.step(MUON_RATE * rate)
                 progress(stage, step + 1, steps)
 
     def specialised_regions(self, held_out: Examples, count: int) -> tuple[bool, ...]:

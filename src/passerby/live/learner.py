@@ -89,8 +89,7 @@ def _learn(parent: Connection, camera: Camera, settings: LearningTable) -> None:
         except Exception as error:
             parent.send(Status("failed", describe(error)))
         else:
-            advice = " ".join(scene.evidence.remarks)
-            parent.send(Status("starting", f"Saved its scene as {camera.scene}. {advice}".rstrip()))
+            parent.send(Status("starting", f"Saved its scene as {camera.scene}. {scene.evidence}".rstrip()))
 
 
 def _lower_priority() -> None:

@@ -23,7 +23,7 @@ from passerby.scene.network import MAX_MODEL_BYTES, check_network
 from passerby.scene.regions import MAX_REGIONS, Regions
 from passerby.settings import DetectorName
 
-VERSION = 1
+VERSION = 2
 
 MAX_FILE_BYTES = 64 << 20
 MAX_PARTS = 32
@@ -52,6 +52,7 @@ class _Geometry(Struct):
     up: Annotated[list[tuple[_Coefficient, _Coefficient]], _SIX]
     height: Annotated[list[_Coefficient], _SIX]
     height_range: tuple[float, float]
+    round_radius: Annotated[float, Meta(ge=0, le=1e9)] = 0.0  # since version 2
 
 
 class _Regions(Struct):
@@ -154,7 +155,9 @@ def _geometry(stored: _Geometry) -> Geometry:
     least, most = max(MIN_HEIGHT, side / MAX_HEIGHTS_ACROSS), MAX_SIDES_TALL * side
     if not least <= low <= high <= most:
         raise ValueError(f"its people must be {least:g} to {most} pixels tall, not {low:g} to {high:g}")
-    return Geometry(stored.size, np.array(stored.up), np.array(stored.height), stored.height_range)
+    return Geometry(
+        stored.size, np.array(stored.up), np.array(stored.height), stored.height_range, stored.round_radius
+    )
 
 
 def _background(content: bytes) -> Array:

@@ -4,7 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from passerby.geometry.boxes import TYPICAL_ASPECT, Array
+from passerby.geometry import boxes as oriented
+from passerby.geometry.boxes import CENTRE, HEIGHT, TYPICAL_ASPECT, UP, Array
+
+STEEP_ASPECTS = 0.45, 0.65  # between these, the view of a person turns from the side to the top
 
 
 def monomials(points: Array, size: tuple[int, int]) -> Array:
@@ -26,12 +29,15 @@ class Geometry:
         height: (6,) coefficients of the height of someone whose feet are at a position. Seen from eye level,
             all heads and waists line up, and only the feet tell near from far.
         height_range: Limits that keep the polynomial sane far from where people were seen.
+        round_radius: Straight under a camera people are round, and the up vector has no length. Where it has
+            this length they are half as wide as they are long. 0 if the camera never looks down so steeply.
     """
 
     size: tuple[int, int]
     up: Array
     height: Array
     height_range: tuple[float, float]
+    round_radius: float = 0.0
 
     def up_at(self, points: Array) -> Array:
         """(n, 2) unit vectors. Straight under the camera, where there is no up, the picture's is used."""
@@ -42,9 +48,31 @@ class Geometry:
         low, high = self.height_range
         return np.minimum(np.maximum(monomials(feet, self.size) @ self.height, low), high)
 
+    def aspect_at(self, centres: Array) -> Array:
+        """A typical person's width over their height: 1 straight under the camera."""
+        if not self.round_radius:
+            return np.full(len(centres), TYPICAL_ASPECT)
+        lengths = np.linalg.norm(monomials(centres, self.size) @ self.up, axis=1)
+        return np.maximum(self.round_radius / (self.round_radius + lengths), TYPICAL_ASPECT)
+
+    def steepness_at(self, centres: Array) -> Array:
+        """From 0, where people are seen from the side, to 1, where they are seen from above."""
+        return np.interp(self.aspect_at(centres), STEEP_ASPECTS, (0, 1))
+
+    def from_above(self, centres: Array) -> Array:
+        return self.steepness_at(centres) > 0.5
+
+    def feet_of(self, boxes: Array) -> Array:
+        """Where people stand: at the end of their box from the side, and under its middle from above."""
+        if not self.round_radius:
+            return oriented.feet(boxes)
+        centres = boxes[:, CENTRE]
+        lengths = boxes[:, HEIGHT] * (1 - self.aspect_at(centres) * self.steepness_at(centres))
+        return centres - boxes[:, UP] * lengths[:, None] / 2
+
     def boxes_at(self, centres: Array, heights: Array) -> Array:
         """Upright people of the given heights, as oriented boxes."""
-        return np.column_stack([centres, heights * TYPICAL_ASPECT, heights, self.up_at(centres)])
+        return np.column_stack([centres, heights * self.aspect_at(centres), heights, self.up_at(centres)])
 
     def standing_at(self, feet: Array) -> Array:
         """The oriented boxes of typical people with their feet at these points."""

@@ -14,7 +14,9 @@ from passerby.tracking.track_state import Candidates, Track
 HEIGHT_SPREAD = 0.1  # of the logarithm, between a track and its detection
 GATE = 0.9  # nobody is farther from where they are expected, unless the filter is unsure
 PROVISIONAL_COST = 1.5  # so that a confirmed track wins a detection that both want
-MAX_COST, MAX_WEAK_COST, MAX_REJOIN_COST = 7.0, 3.0, 3.0
+UNSEEN_COST = 2.0  # after a second, so that someone who is hidden does not take the box of whoever hides them
+OVERLAP_WEIGHT = 3.0
+MAX_COST, MAX_WEAK_COST, MAX_REJOIN_COST = 7.0, 3.0, 5.0
 IMPOSSIBLE = 1e3
 # Where someone comes back into sight: the error of the guess, and its growth for each second unseen.
 REJOIN_SPREAD, REJOIN_DRIFT = 0.15, 0.2
@@ -36,7 +38,8 @@ class Association:
         cost += _surprise((np.log(found.boxes[:, HEIGHT] / expected[:, HEIGHT, None]) / HEIGHT_SPREAD) ** 2)
         difference, seen = clothing.differences(_colours(tracks), found.colours)
         cost += self._clothes.cost(difference, seen)
-        cost += [[0.0 if track.id else PROVISIONAL_COST] for track in tracks]
+        cost += OVERLAP_WEIGHT * (0.5 - oriented.iou(expected, found.boxes))
+        cost += [[_handicap(track)] for track in tracks]
         cost += (found.margins < 0) * (MAX_COST - MAX_WEAK_COST)
         cost[distance > np.maximum(GATE**2, 6 * variance)] = IMPOSSIBLE
         pairs = _assign(cost, MAX_COST)
@@ -52,6 +55,10 @@ class Association:
         return _assign(
             cost + [[_rejoin_cost(old, track) for track in new] for old in unseen], MAX_REJOIN_COST
         )
+
+
+def _handicap(track: Track) -> float:
+    return (0.0 if track.id else PROVISIONAL_COST) + UNSEEN_COST * min(track.filter.time - track.seen, 1.0)
 
 
 def _colours(tracks: list[Track]) -> Array:

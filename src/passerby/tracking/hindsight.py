@@ -12,11 +12,12 @@ from passerby.geometry.boxes import CENTRE, SIZE, UP, Array
 from passerby.people import People
 from passerby.tracking.reporting import Moment
 from passerby.tracking.track_state import Track
-from passerby.tracking.tracker import COAST_SECONDS, MAX_BRIDGED_GAP, Tracker
+from passerby.tracking.tracker import MAX_BRIDGED_GAP, Tracker
+from passerby.tracking.tracks import COAST_SECONDS
 from passerby.video import Frame
 
-POSITION_SECONDS = 0.25  # standard deviations of the smoothing
-SIZE_SECONDS = 0.6
+POSITION_SECONDS = 0.33  # standard deviations of the smoothing
+SIZE_SECONDS = 0.9
 FIRST_DELAY = 0.5  # the delay grows from this, so that the first results come at once
 # Frames are finished in groups, which costs far less than one by one.
 RELEASE_FRAMES, RELEASE_SECONDS = 32, 2.0

@@ -2,8 +2,9 @@
 
 # Noise is in person-heights, so near and far people are treated alike.
 POSITION_NOISE = 0.05
-ACCELERATION_NOISE = 0.27  # how far speed wanders in a second
+ACCELERATION_NOISE = 0.2  # how far speed wanders in a second
 FIRST_SPEED_NOISE = 0.7
+FLOW_NOISE = 0.2
 
 
 class Kalman:
@@ -25,6 +26,12 @@ class Kalman:
         self.variance += step * (2 * self._covariance + step * (self._speed_variance + wander * step / 3))
         self._covariance += step * (self._speed_variance + wander * step / 2)
         self._speed_variance += wander * step
+
+    def steer(self, dx: float, dy: float, time: float) -> None:
+        """Takes the speed from a measured step, which ends at `time`."""
+        if time > self.time:
+            self.vx, self.vy = dx / (time - self.time), dy / (time - self.time)
+            self._covariance, self._speed_variance = 0.0, FLOW_NOISE**2
 
     def correct(self, x: float, y: float, noise: float) -> None:
         """Takes in a measurement whose error is `noise` times the usual."""

@@ -10,6 +10,7 @@ from passerby.tracking.kalman import Kalman
 
 SIZE_SECONDS = 0.4  # smoothing of the box
 WEAK_NOISE, WEAK_SIZE_RATE = 1.8, 0.4  # a detection under the threshold is usually of someone half hidden
+HIDDEN_NOISE = 2.0
 # Evidence is the sum of a track's margins. The ceiling keeps an old track from living on weak ones for long.
 MAX_EVIDENCE, STEADY_EVIDENCE = 3.0, 1.5
 REST_SECONDS = 0.2  # lets a steady track miss every other detection at the default interval
@@ -44,12 +45,14 @@ class Track:
     def box_at(self, time: float) -> list[float]:
         return [*self.filter.at(time), *self.shape]
 
-    def update(self, box: list[float], score: float, margin: float, time: float) -> None:
-        self.filter.correct(box[0], box[1], noise=1.0 if margin >= 0 else WEAK_NOISE)
+    def update(self, box: list[float], score: float, margin: float, hidden: float, time: float) -> None:
+        """Takes in a detection, of which the share `hidden` lies behind other people."""
+        doubt = 1 + HIDDEN_NOISE * hidden
+        self.filter.correct(box[0], box[1], noise=doubt * (1.0 if margin >= 0 else WEAK_NOISE))
         self.sightings += 1
         elapsed = time - self.seen
         rate = max(1 / self.sightings, 1 - math.exp(-elapsed / SIZE_SECONDS))
-        rate *= 1 if margin >= 0 else WEAK_SIZE_RATE
+        rate *= (1 if margin >= 0 else WEAK_SIZE_RATE) / doubt
         width, height = self.shape[:2]
         self.shape = [width + rate * (box[2] - width), height + rate * (box[3] - height), *box[4:]]
         self.score, self._margin, self.seen, self.last_box = score, margin, time, box

@@ -20,6 +20,7 @@ from passerby.scene import Scene, scene_from
 from passerby.scene.picture import Picture
 from passerby.settings import DEFAULT_INTERVAL, DetectionInterval, check
 from passerby.tracking.background import Background
+from passerby.tracking.flow import Flow
 from passerby.tracking.foreground import MixtureModel
 from passerby.tracking.proposals import Proposals
 from passerby.tracking.reporting import Moment, Reporter
@@ -35,7 +36,6 @@ MAX_STEP = 2.5  # seconds between frames
 # Intervals between detections while there is neither a track nor foreground, and while someone is hidden.
 IDLE_PACE, HURRIED_PACE = 2.0, 0.5
 MAX_BRIDGED_GAP = 1.0  # seconds of lost video, after which nobody can be assumed to be who they were
-COAST_SECONDS = 0.3  # a missed person is still reported for this long, where they are expected
 
 
 class Tracker:
@@ -61,6 +61,8 @@ class Tracker:
     ) -> None:
         self.interval = check(interval, DetectionInterval, "The interval")
         self.scene = scene = scene_from(scene)
+        if scene.evidence.verdict == "learn again":
+            log.warning("Do not trust the counts: %s failed its check when it was learned.", scene.name)
         detector = detector or scene.detector
         tuned = detector == scene.detector == "learned"
         self.detector = detector_for(scene, detector, dpm_model) if isinstance(detector, str) else detector
@@ -74,11 +76,12 @@ class Tracker:
         self.sight = Sight(self._background.picture, self.scene.name)
         self._proposals = Proposals(self.scene.geometry, self.scene.regions.empty)
         self._mixture = MixtureModel(self._background.picture, self._proposals.points.grid)
+        self._flow = Flow(self.scene.geometry)
         self._tracks = Tracks(self.scene.size)
         self._frames, self._warned_of_steps = 0, False
         self._time = self._detected_at = -math.inf
         self._pace = 1.0
-        self.reporter = Reporter(self.scene.size, self.scene.size, Polygons())
+        self.reporter = Reporter(self.scene.geometry, self.scene.size, Polygons())
 
     @property
     def view_changed(self) -> bool:
@@ -118,8 +121,7 @@ class Tracker:
 
     def present(self) -> list[Track]:
         """The confirmed tracks that were seen a moment ago, by id."""
-        recent = (t for t in self._tracks.active if t.id and self._detected_at - t.seen < COAST_SECONDS)
-        return sorted(recent, key=lambda track: track.id or 0)
+        return self._tracks.present(self._detected_at)
 
     def observe(self, frame: Frame) -> list[Track]:
         """Takes in a frame, and returns the tracks that were detected in it, provisional ones too."""
@@ -146,7 +148,7 @@ class Tracker:
     def detect_and_track(self, picture: Picture, time: float) -> list[Track]:
         """`observe`, for a picture whose shake and exposure have been undone."""
         tracks, background = self._tracks, self._background.picture
-        expected = tracks.predict(time)
+        expected = tracks.predict(time, self._flow.steps(picture, tracks.boxes()))
         foreground = self._mixture.foreground(picture, time)
         tiles, stirring = self._proposals.tiles(foreground, expected, tracks.resting(expected, time), time)
         found = search(self.detector, picture, background, tiles, self.scene.regions_at(tiles))
@@ -165,7 +167,7 @@ class Tracker:
         if frame.gap >= MAX_BRIDGED_GAP:
             self._tracks.end_all()
         if not self._frames:
-            self.reporter = Reporter(self.scene.size, frame.size, self._ignore)
+            self.reporter = Reporter(self.scene.geometry, frame.size, self._ignore)
         step, self._frames, self._time = frame.time - self._time, self._frames + 1, frame.time
         if MAX_STEP < step - frame.gap < math.inf and not self._warned_of_steps:
             self._warned_of_steps = True

@@ -1,6 +1,7 @@
 """The life of tracks: born provisional, confirmed with an id, lost, found again or ended."""
 
 import math
+from itertools import compress
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from passerby.geometry import boxes as oriented
 from passerby.geometry.boxes import HEIGHT, Array
 from passerby.tracking import clothing
 from passerby.tracking.association import Association
-from passerby.tracking.track_state import Candidates, Track, boxes_at
+from passerby.tracking.track_state import STEADY_EVIDENCE, Candidates, Track, boxes_at
 
 OVERLAP_STRICTNESS = 0.3  # added to the threshold of a box that lies wholly on a known person
 CONFIRM_SIGHTINGS = 3  # enough for a speed, by which a lost person is recognised
@@ -16,6 +17,8 @@ CONFIRM_EVIDENCE, MIN_EVIDENCE = 0.5, -2.0
 PROVISIONAL_SECONDS = 0.3  # unseen for longer, an unconfirmed track is dropped
 EXPECTED_SECONDS = 1.5  # unseen for longer, a track is no longer looked for, only recognised
 REMEMBER_SECONDS = 6.0  # and after this it is forgotten
+COAST_SECONDS = 0.3  # a missed person is still reported for this long, where they are expected
+MIN_COVER = 0.5  # and for longer, while this share of their box lies behind others
 LEAVING_SECONDS = 0.6  # someone lost this near to the picture's edge has left
 LONE_DISTANCE = 0.6, 1.0  # person-heights across and along, within which two people could be confused
 
@@ -34,12 +37,22 @@ class Tracks:
     def end_all(self) -> None:
         self.active, self._lost = [], []
 
-    def predict(self, time: float) -> Array:
-        """Moves on to `time`, and returns the boxes where active tracks are expected."""
+    def boxes(self) -> Array:
+        """Where the active tracks were last expected or seen."""
+        return boxes_at(self.active, self._time)
+
+    def predict(self, time: float, steps: Array) -> Array:
+        """Moves on to `time`, and returns the boxes where active tracks are expected.
+
+        Args:
+            steps: How far each was seen to move since the last time, or NaN.
+        """
         # At a low frame rate, a track is owed one more look however long ago it was seen.
         missed = max(self._time, time - REMEMBER_SECONDS / 2)
         active = []
-        for track in self.active:
+        for track, (dx, dy) in zip(self.active, steps.tolist(), strict=True):
+            if not math.isnan(dx):
+                track.filter.steer(dx, dy, time)
             patience = EXPECTED_SECONDS if track.id else PROVISIONAL_SECONDS
             if missed - track.seen < patience and track.evidence > MIN_EVIDENCE:
                 track.filter.predict(time)
@@ -49,6 +62,17 @@ class Tracks:
         self._lost = [track for track in self._lost if time - track.seen < REMEMBER_SECONDS]
         self.active, self._time = active, time
         return boxes_at(active, time)
+
+    def present(self, time: float) -> list[Track]:
+        """The confirmed tracks that were seen a moment before `time`, and those behind them, by id."""
+        known = [track for track in self.active if track.id]
+        shown = [track for track in known if time - track.seen < COAST_SECONDS]
+        unseen = [track for track in known if track not in shown and track.evidence > STEADY_EVIDENCE]
+        if shown and unseen:
+            boxes = boxes_at(unseen, time)
+            covered = oriented.intersections(boxes, boxes_at(shown, time)).sum(1) / oriented.areas(boxes)
+            shown += compress(unseen, covered > MIN_COVER)
+        return sorted(shown, key=lambda track: track.id or 0)
 
     def someone_hidden(self, time: float) -> bool:
         """Whether a known person was just looked for in vain. That is when ids get mixed up."""
@@ -75,16 +99,17 @@ class Tracks:
                 track.colours = colours
         margins = found.margins
         known = [index for index, track in pairs.items() if self.active[track].id]
+        shares = oriented.intersections(found.boxes, found.boxes) / oriented.areas(found.boxes)[:, None]
         if 0 < len(known) < len(margins):
             # A box on top of a known person is more often a second box on them than a second person.
-            shared = oriented.intersections(found.boxes[known], found.boxes)
-            covered = shared.max(0) / oriented.areas(found.boxes)
+            covered = shares[:, known].max(1)
             covered[known] = 0
             margins = margins - OVERLAP_STRICTNESS * covered
+        hidden = np.minimum((shares * _nearer(found.boxes)).sum(1), 1).tolist()
         rows = zip(found.boxes.tolist(), found.scores.tolist(), margins.tolist(), strict=True)
         for index, (box, score, margin) in enumerate(rows):
             if index in pairs:
-                self.active[pairs[index]].update(box, score, margin, time)
+                self.active[pairs[index]].update(box, score, margin, hidden[index], time)
             elif margin >= 0:
                 self.active.append(Track(box, score, margin, found.colours[index], time))
         self._confirm(time)
@@ -114,3 +139,9 @@ class Tracks:
         y = track.last_box[1] + track.filter.vy * LEAVING_SECONDS
         margin = track.shape[0] / 2
         return not (margin < x < self._size[0] - margin and margin < y < self._size[1] - margin)
+
+
+def _nearer(boxes: Array) -> Array:
+    """(n, n): whether the second of each two is nearer to the camera: their feet are lower."""
+    halves = boxes[:, HEIGHT] / 2
+    return oriented.offsets(boxes, boxes)[1] - halves < -halves[:, None] - 1e-6

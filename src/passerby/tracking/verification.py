@@ -45,5 +45,5 @@ class Verifier:
         colours, scenery = clothing.describe(picture, background, boxes)
         keep = ~scenery
         for polygon in ignored:
-            keep &= ~inside(polygon, feet)
+            keep &= ~inside(polygon, geometry.feet_of(boxes))
         return Candidates(boxes[keep], found.scores[keep], margins[keep], colours[keep])

@@ -1,6 +1,7 @@
 """The part model behind the `Detector` protocol."""
 
 import math
+from collections.abc import Sequence
 from os import PathLike
 
 import cv2
@@ -38,6 +39,7 @@ class DpmDetector:
 
     sees_background = False
     threshold = 0.5
+    group_zoom = 1.0  # it searches one scale
 
     def __init__(
         self,
@@ -55,12 +57,15 @@ class DpmDetector:
         spare = math.ceil(2 * REACH * person / cell) + 2  # HOG loses a cell on each side
         self.shape = TileShape((columns + spare) * cell, (rows + spare) * cell, person)
 
-    def detect(self, pixels: Array, regions: Array) -> Array:
+    def detect(self, pixels: Sequence[Array] | Array, regions: Array) -> Array:
         found = [np.empty((0, 6))]
         for number, tile in enumerate(pixels):
             people = self.people_in(to_bgr(tile))
             found.append(np.column_stack([np.full(len(people), number), people]))
         return np.concatenate(found)
+
+    def find_objects(self, pixels: Sequence[Array] | Array) -> Array:
+        return self.detect(pixels, np.zeros(len(pixels)))[:, [*range(6), 5]]
 
     def people_in(self, bgr: Array) -> Array:
         """(n, 5) centre x, centre y, width, height and score, for an upright picture of any size."""

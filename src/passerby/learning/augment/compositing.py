@@ -47,6 +47,15 @@ class Composite:
         layer[..., 3] *= self._rng.uniform(0.4, 1)
         self._draw(layer, self._empty, hides=False)
 
+    def add_reflection(self, cutout: Cutout) -> None:
+        """A faint copy of someone, as in glass or on a wet floor, which is nobody."""
+        rng, box = self._rng, self._random_box(cutout)
+        layer = placed(
+            cutout.pixels, box, cutout.aspect, CANVAS, rng.choice([0, 0, np.pi]), rng.random() < 0.5
+        )
+        layer[..., 3] *= rng.uniform(0.12, 0.33)
+        self._draw(layer, self._seen, hides=False)
+
     def add_clutter(self) -> None:
         """A bag, a box, a patch of light or a scrawl: foreground that is nobody."""
         rng = self._rng

@@ -55,7 +55,7 @@ def recoloured(pixels: Array, rng: np.random.Generator) -> Array:
         faded = [slice(0, shoulders), slice(shoulders, waist), slice(waist, None), slice(waist, None)]
         pixels[faded[rng.integers(4)], :, 3] *= rng.uniform(0.1, 0.45)
     if rng.random() < 0.15:
-        pixels[..., 3] *= rng.uniform(0.4, 0.8)
+        pixels[..., 3] *= rng.uniform(0.55, 0.85)
     return pixels
 
 

@@ -1,0 +1,75 @@
+"""Views from straight above, where people are round and have no up."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from staging import real_frames
+
+from passerby.geometry import boxes as oriented
+from passerby.learning.empty_view import Subtraction
+from passerby.learning.fitting import OUTWARD, UPRIGHT, fit_round_radius, looks_down
+from passerby.learning.footage import Footage, Shot
+from passerby.learning.oracle import Annotation
+from passerby.learning.propagation import propagate
+from passerby.scene.geometry import Geometry
+from passerby.scene.picture import Picture
+from passerby.tracking.flow import Flow
+
+SIZE = 640, 480
+FISHEYE = Geometry(SIZE, OUTWARD, np.array([60.0, 0, 0, 0, 0, 0]), (50, 70), round_radius=0.4)
+
+
+def test_feet_go_smoothly_from_under_the_middle_to_the_end_of_the_box():
+    centres = np.column_stack([np.linspace(320, 639, 320), np.full(320, 240)])
+    people = FISHEYE.boxes_at(centres, np.full(320, 60))
+    behind = centres[:, 0] - FISHEYE.feet_of(people)[:, 0]
+    assert people[[0, -1], 2] == pytest.approx([60, 60 * oriented.TYPICAL_ASPECT])
+    assert behind[[0, -1]] == pytest.approx([0, 30], abs=1e-6)
+    assert -1e-9 < np.diff(behind).min() <= np.diff(behind).max() < 0.5
+
+
+@pytest.mark.parametrize("radius", [0.2, 0.6, 2])
+def test_roundness_is_fitted_despite_wrong_boxes(radius):
+    rng = np.random.default_rng(0)
+    people = replace(FISHEYE, round_radius=radius).boxes_at(rng.uniform(0, SIZE, (400, 2)), np.full(400, 60))
+    people[:, 2] *= np.where(np.arange(400) < 60, 1.8, rng.normal(1, 0.1, 400))
+    assert fit_round_radius(FISHEYE, people) == pytest.approx(radius, rel=0.2)
+
+
+def test_only_a_camera_whose_nadir_is_near_the_picture_looks_down():
+    far_below = OUTWARD + 3 * UPRIGHT
+    fields = [replace(FISHEYE, up=up) for up in (OUTWARD, OUTWARD + UPRIGHT, -OUTWARD, far_below, UPRIGHT)]
+    assert list(map(looks_down, fields)) == [True, True, False, False, False]
+
+
+def crossing(steps):
+    """A round, patterned walker who passes under the camera at 6 pixels a step, and the bare floor."""
+    floor = cv2.resize(real_frames()[0], SIZE)
+    pattern = cv2.resize(np.random.default_rng(0).integers(0, 255, (9, 9, 3), np.uint8), (50, 50))
+    disc = cv2.circle(np.zeros((50, 50), np.uint8), (25, 25), 24, 1, -1)
+    pictures = [floor.copy() for _ in range(steps)]
+    for step, picture in enumerate(pictures):
+        cv2.copyTo(pattern, disc, picture[235:285, 245 + 6 * step : 295 + 6 * step])
+    return [Picture.from_bgr(picture, SIZE) for picture in pictures], Picture.from_bgr(floor, SIZE)
+
+
+def test_flow_follows_those_under_the_camera_only():
+    (first, second), _ = crossing(2)
+    flow, people = Flow(FISHEYE), FISHEYE.boxes_at(np.array([[270.0, 260], [600, 240]]), np.full(2, 50))
+    assert np.isnan(flow.steps(first, people)).all()
+    under, aside = flow.steps(second, people)
+    assert under == pytest.approx([6, 0], abs=0.5)
+    assert np.isnan(aside).all()
+
+
+def test_one_sure_sighting_labels_the_walk_before_and_after_it():
+    pictures, floor = crossing(17)
+    shots = [Shot(picture, n / 10, 0, moving=True, follows=n > 0) for n, picture in enumerate(pictures)]
+    footage, notes = Footage(SIZE, shots), {shot: Annotation.blank() for shot in shots}
+    seen = FISHEYE.boxes_at(np.array([[270.0 + 6 * 8, 260]]), np.full(1, 50))
+    notes[shots[8]].add(seen, np.ones(1), oriented.NO_BOXES, oriented.NO_BOXES)
+    propagate(footage.runs, notes, Subtraction(footage, floor), FISHEYE)
+    centres = np.concatenate([note.people[:, :2] for note in notes.values()])
+    assert centres == pytest.approx(np.array([(270 + 6 * n, 260) for n in range(17)]), abs=3)
