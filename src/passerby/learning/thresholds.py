@@ -16,7 +16,7 @@ from passerby.settings import Progress
 from passerby.tracking.proposals import places
 
 MAX_SHOTS = 150
-CANDIDATES = np.linspace(0.36, 0.52, 9)
+CANDIDATES = np.linspace(0.38, 0.46, 5)  # the teacher takes too many true detections for false to go higher
 # The teacher misses people too, and a false detection seldom becomes a track, so recall weighs more.
 BETA = 2.0
 PRIOR_PEOPLE = 100  # a region with fewer leans on the whole view's curve
