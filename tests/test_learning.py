@@ -107,7 +107,6 @@ def test_leaning_people_at_25_frames_a_second_are_tracked_accurately(tmp_path):
     truth = truth[((truth[:, 2:4] > 0) & (truth[:, 4:] < SIZE)).all(1)]
     labels = Labels.upright(truth[:, 0], truth[:, 1], truth[:, 2:], np.ones(len(truth)))
     found = measure(compare(labels, Labels.from_people(passerby.track(clip, scene)))).figures()
-    print(found, scene.evidence)
     assert found["HOTA"] > 65
     assert min(found["precision"], found["recall"]) > 80
     assert scene.evidence.verdict == "usable"
