@@ -7,6 +7,7 @@ from pathlib import Path
 
 import av
 import pytest
+from pages import LAPTOP
 
 import passerby
 
@@ -85,6 +86,28 @@ def browser():
         if not path:
             pytest.skip("Chromium is not installed")
         yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens a page, and fails the test if it logs an error, opens a dialog or fetches anything."""
+    faults, pages = [], []
+
+    def visit(html, device=LAPTOP):
+        path = tmp_path / "page.html"
+        path.write_text(html, encoding="utf-8")
+        pages.append(page := browser.new_page(**device))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
+        page.on("request", lambda request: request.url == path.as_uri() or faults.append(request.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield visit
+    for page in pages:
+        page.close()
+    assert faults == []
 
 
 @pytest.fixture

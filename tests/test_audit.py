@@ -11,14 +11,16 @@ import cv2
 import numpy as np
 import pytest
 from crossings import HEIGHT, SHAPES_TOML, stroll, walk
+from pages import MARKUP, PHONE
 from recorders import record
-from test_pages import MARKUP, PHONE, expect, visit  # noqa: F401
 from typer.testing import CliRunner
 from walkers import write_all
 
 from passerby import InputError
 from passerby.cli import app
 from passerby.video.stills import frames_at
+
+expect = pytest.importorskip("playwright.sync_api").expect
 
 NOON = datetime(2026, 6, 1, 12, tzinfo=UTC)
 
@@ -73,7 +75,7 @@ def white_in(html):
     return np.array([[xs.mean() / 112 - 1 if len(xs) > 50 else np.nan for xs in strip] for strip in places])
 
 
-def test_marks_by_keyboard_give_the_accuracy_and_outlast_the_page(door, visit):  # noqa: F811
+def test_marks_by_keyboard_give_the_accuracy_and_outlast_the_page(door, visit):
     page = visit(of_door(door))
     expect(page.locator("#shown")).to_contain_text("all 4 counted crossings, and all 2 doubtful ones")
     claims = page.locator("h2").all_text_contents()
@@ -113,7 +115,7 @@ def test_blind_frames_are_not_shown_but_blur_all_of_those_near_them(door, tmp_pa
     assert np.isnan(white_in(html)[0]).tolist() == [False, False, True, True, True]
 
 
-def test_a_folder_takes_its_pictures_from_both_sides_of_a_cut(tmp_path, visit):  # noqa: F811
+def test_a_folder_takes_its_pictures_from_both_sides_of_a_cut(tmp_path, visit):
     (tmp_path / "zones.toml").write_text(SHAPES_TOML.replace("door", json.dumps(MARKUP)))
     for second, xs in ((0, (40, 192)), (2, (200, 352))):
         clocked = [replace(p, clock=NOON + timedelta(seconds=second + p.time)) for p in stroll(*xs, 20)]
