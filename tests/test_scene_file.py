@@ -119,6 +119,8 @@ def test_a_newer_version_is_named_whatever_else_changed(saved):
         ("geometry", "up", [[0, 1]] * 5, r"geometry\.up"),
         ("geometry", "round_radius", -1, r"geometry\.round_radius"),
         ("evidence", "verdict", "fine", r"evidence\.verdict"),
+        ("evidence", "walks", [[[0, 0]]], r"evidence\.walks"),
+        ("evidence", "walks", [[[0, 0], [9, 9]]] * 101, r"evidence\.walks"),
         ("regions", "thresholds", [0.5, -1], r"regions\.thresholds"),
         ("regions", "thresholds", [0.5], "number of regions"),
         ("evidence", "remarks", ["\x1b[2J"], "control characters"),

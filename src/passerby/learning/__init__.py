@@ -74,4 +74,5 @@ def learn(
     from passerby.learning.distillation import distil
 
     scene, agreement = distil(scene, found, effort, device, rng, progress)
-    return replace(scene, evidence=judge(footage.seconds, people, scene.geometry, effort, agreement))
+    evidence = judge(footage.seconds, people, scene.geometry, effort, agreement)
+    return replace(scene, evidence=replace(evidence, walks=scene.evidence.walks))

@@ -19,6 +19,7 @@ from passerby.learning.thresholds import choose_thresholds
 from passerby.learning.training import BATCH, Trainer
 from passerby.learning.validation import Agreement, held_out_shots, validate
 from passerby.learning.verdict import USABLE_AGREEMENT
+from passerby.learning.walks import sample_walks
 from passerby.scene import Scene
 from passerby.settings import Progress
 
@@ -89,6 +90,7 @@ class _Student:
         labelled, scene, notes = self._labelled, self._scene, self._notes
         footage, oracle = labelled.footage, labelled.oracle
         tracks = self_training.track_footage(scene, footage.runs, "Tracking the footage", self._progress)
+        scene = replace(scene, evidence=replace(scene.evidence, walks=sample_walks(tracks, scene.geometry)))
         tracks = {shot: tracks[shot] for shot in notes}
         uncertain = self_training.uncertain_tiles(tracks, notes, oracle.subtraction)
         windows = choose_windows(

@@ -1,12 +1,17 @@
 """What a scene was learned from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
+MAX_WALKS, MAX_WALK_POINTS = 100, 16
+
 Share = Annotated[float, Meta(ge=0, le=1)]
 Verdict = Literal["good", "usable", "learn again"]
+_Pixel = Annotated[int, Meta(ge=-(10**6), le=10**6)]
+Walk = Annotated[tuple[tuple[_Pixel, _Pixel], ...], Meta(min_length=2, max_length=MAX_WALK_POINTS)]
+Walks = Annotated[tuple[Walk, ...], Meta(max_length=MAX_WALKS)]
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,8 @@ class Evidence:
         remarks: Plain advice, and the reasons for the verdict.
         verdict: None where nothing was trained, and in files of version 1, whose `f_measure` only
             compares the detector with itself.
+        walks: Some of the ways that people's feet went, as (x, y) in pixels. Empty where nothing was
+            trained, and in files of version 1.
     """
 
     seconds: Annotated[float, Meta(ge=0, le=1e10)]
@@ -27,6 +34,7 @@ class Evidence:
     f_measure: Share | None = None
     remarks: tuple[str, ...] = ()
     verdict: Verdict | None = None
+    walks: Walks = field(default=(), repr=False)
 
     def __str__(self) -> str:
         """The verdict and the remarks, for a user."""

@@ -84,7 +84,8 @@ def write_parts(path: PathName, scene: dict[str, Any]) -> None:
         "evidence": asdict(scene["evidence"]),
     }
     parts = {
-        "scene.json": json.dumps(described, indent=1, default=lambda array: array.tolist()).encode(),
+        # Not indented: with a line for each number, the walks would outgrow MAX_JSON_BYTES.
+        "scene.json": json.dumps(described, default=lambda array: array.tolist()).encode(),
         "background.png": cv2.imencode(".png", scene["background"])[1].tobytes(),
         "regions.png": cv2.imencode(".png", regions.labels.astype(np.uint8))[1].tobytes(),
         "empty.png": cv2.imencode(".png", regions.empty.astype(np.uint8) * 255)[1].tobytes(),
