@@ -8,6 +8,7 @@ from passerby.files import unused_paths, write_whole
 from passerby.jobs import check_paths, log
 from passerby.learning import learn
 from passerby.scene import Scene
+from passerby.video.filenames import VIDEO_SUFFIXES
 
 
 def learn_to_file(sources: list[str], out: Path, **options: Any) -> None:
@@ -28,5 +29,12 @@ def write_scene_page(scene: Path, out: Path | None, zones: Path | None) -> Path:
 
     page = out or unused_paths(scene.stem, ".html")[0]
     check_paths([page], [".html"], (scene, zones))
-    write_whole(page, scene_page(Scene.load(scene), Zones.load(zones) if zones else None, title=scene.stem))
+    camera, shapes = Scene.load(scene), Zones.load(zones) if zones else None
+    write_whole(page, scene_page(camera, shapes, title=scene.stem, video=_video_beside(scene)))
     return page
+
+
+def _video_beside(scene: Path) -> str:
+    """A scene is named after its footage by default, but does not record where that is."""
+    namesakes = (scene.with_suffix(suffix) for suffix in sorted(VIDEO_SUFFIXES))
+    return next((str(path) for path in namesakes if path.is_file()), "")
