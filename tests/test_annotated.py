@@ -148,7 +148,7 @@ def test_live_video_plays_up_to_a_crash(tmp_path):
 
 @pytest.fixture
 def preview():
-    preview = Preview(paced=False)
+    preview = Preview(paced=False, last_words=lambda complete: [])
     yield preview
     preview.close(complete=True)
 
@@ -165,6 +165,7 @@ def test_the_preview_answers_only_to_loopback_names(preview):
         ("", "localhost:9000", 200),
         ("", "localhost.example.com", 403),
         ("pictures", "example.com", 403),
+        ("ending", "example.com", 403),
         ("../pyproject.toml", "127.0.0.1", 404),
     ]:
         with get(preview.url + path, Host=host) as response:
@@ -172,9 +173,9 @@ def test_the_preview_answers_only_to_loopback_names(preview):
 
 
 def test_the_port_alone_or_another_runs_address_shows_nothing(preview):
-    other = Preview(paced=False)
+    other = Preview(paced=False, last_words=lambda complete: [])
     other.close(complete=True)
-    for path in ("/", "/pictures", urlsplit(other.url).path + "pictures"):
+    for path in ("/", "/pictures", "/ending", urlsplit(other.url).path + "pictures"):
         with get(urljoin(preview.url, path)) as response:
             assert response.status == 404
 
@@ -197,7 +198,7 @@ def test_a_file_is_previewed_at_its_own_speed_but_without_its_gaps(monkeypatch):
     pauses = []
     monkeypatch.setattr("passerby.render.preview.sleep", pauses.append)
     monkeypatch.setattr("passerby.render.preview.monotonic", lambda: 100 + sum(pauses))
-    preview = Preview(paced=True)
+    preview = Preview(paced=True, last_words=lambda complete: [])
     for time in (0, 0.1, 0.3, 3600):
         preview.wants(time)
     preview.close(complete=True)

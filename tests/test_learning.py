@@ -63,6 +63,7 @@ def test_seven_seconds_teach_a_scene_and_the_same_one_again(tmp_path):
     stages = []
     first = passerby.learn(clip, effort=0.12, progress=lambda stage, done, total: stages.append(stage))
     assert "More would be better" in str(first.evidence)
+    assert first.evidence.walks
     assert len(set(stages)) > 5
     first.save(tmp_path / "first.scene")
     passerby.learn(clip, effort=0.12).save(tmp_path / "second.scene")

@@ -12,6 +12,7 @@ import sys
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
+from urllib.request import urlopen
 from xml.etree import ElementTree
 
 import numpy as np
@@ -49,6 +50,10 @@ def running(*arguments, until, lines=20):
             yield process
         finally:
             process.kill()
+
+
+def preview_address(process):
+    return next(line for line in process.stderr if "Preview" in line).split()[-1]
 
 
 def lines_in(path):
@@ -246,6 +251,8 @@ def test_a_second_live_run_adds_to_the_first(camera, scene_file):
 def test_video_is_not_kept_unasked(camera, example_clip, scene_file, live, options, videos):
     command = "track", camera.url if live else example_clip, "--scene", scene_file, *options
     with running(*command, until="", lines=0) as process:
+        if not live:
+            urlopen(preview_address(process) + "pictures").close()
         assert any("Tracking" in line for line in process.stderr)
         process.terminate()
         process.communicate(timeout=60)
@@ -300,14 +307,44 @@ def test_live_counts_go_on_when_the_disk_is_full(camera, scene_file, room_return
 
 def test_a_browser_shows_the_preview_and_plays_the_video(long_job, browser):
     with browser.new_page() as tab:
-        with running(*long_job, "--preview", until="a.jsonl.partial", lines=1) as process:
-            tab.goto(
-                next(line for line in process.stderr if "Preview" in line).split()[-1], wait_until="commit"
-            )
+        with running(*long_job, "--preview", until="", lines=0) as process:
+            tab.goto(preview_address(process), wait_until="commit")
             tab.wait_for_function("document.images[0]?.naturalWidth === 768")
             process.terminate()
             process.communicate(timeout=60)
+        assert tab.inner_text("h1") == "Stopped early"
         tab.goto(Path("a.mp4.partial").rename("a.mp4").absolute().as_uri())
         tab.evaluate("video = document.querySelector('video'), video.muted = true, video.play()")
         tab.wait_for_function("video.currentTime > 0.2 && video.videoWidth === 768")
         assert tab.evaluate("video.error") is None
+
+
+def test_a_short_clip_waits_for_its_viewer_and_ends_with_the_totals(short_clip, scene_file, browser):
+    Path("zones.toml").write_text('lines."<b>门".points = [[400, 0], [400, 576]]', encoding="utf-8")
+    command = "track", short_clip, "--scene", scene_file, "--zones=zones.toml", "--preview"
+    with running(*command, until="", lines=0) as process, browser.new_page() as tab:
+        address = preview_address(process)
+        assert "Waiting" in process.stderr.readline() and files() == ["zones.toml"]
+        tab.goto(address, wait_until="commit")
+        counts = process.communicate(timeout=120)[0]
+        inward, outward, tracks = re.search(r"门 +(\d+) +(\d+)\s+(\d+) tracks", counts).groups()
+        assert (process.returncode, tab.inner_text("h1")) == (0, "Done")
+        totals, length = tab.locator("p").all_inner_texts()
+        assert totals == f"<b>门: {inward} in, {outward} out" and length.startswith(f"{tracks} tracks in 5.")
+        assert tab.evaluate("document.images[0].naturalWidth") == 768
+
+
+def test_the_wait_for_a_viewer_can_be_stopped(short_clip, scene_file):
+    with running("track", short_clip, "--scene", scene_file, "--preview", until="", lines=0) as process:
+        preview_address(process)
+        process.send_signal(signal.SIGINT)
+        assert any("Nothing was written" in line for line in process.stderr)
+    assert files() == []
+
+
+def test_the_preview_says_so_when_its_run_is_killed(long_job, browser):
+    with browser.new_page() as tab:
+        with running(*long_job, "--preview", until="", lines=0) as process:
+            tab.goto(preview_address(process), wait_until="commit")
+            tab.wait_for_function("document.images[0]?.naturalWidth === 768")
+        assert tab.inner_text("h1") == "Connection lost"

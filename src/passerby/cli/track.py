@@ -32,7 +32,7 @@ def track(
     start: Annotated[str | None, option("TIME", "When the first frame was recorded, in ISO 8601.")] = None,
     blur: Annotated[bool, typer.Option("--blur", help="Hide people in the video and preview.")] = False,
     preview: Annotated[
-        bool, typer.Option("--preview", help="Watch in a browser on this machine, at normal speed.")
+        bool, typer.Option("--preview", help="Watch in a browser on this machine. A file waits for you.")
     ] = False,
     detector: options.DetectorOption = None,
     dpm_model: options.DpmModelOption = None,

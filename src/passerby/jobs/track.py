@@ -1,9 +1,10 @@
 """Tracks one timeline into files, after learning its scene if there is none."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from threading import Event
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from passerby.analytics import Summary, Zones
 from passerby.errors import OutputError
@@ -19,6 +20,9 @@ from passerby.scene import Scene
 from passerby.settings import Progress
 from passerby.video import Video, is_live
 from passerby.video.filenames import ANNOTATED_ENDING
+
+if TYPE_CHECKING:
+    from passerby.render.preview import Preview
 
 
 class TrackResult(NamedTuple):
@@ -68,13 +72,8 @@ def track_to_files(
     every = "auto" if by_suffix[".html"] else None  # only the report shows intervals
     pipeline = Pipeline(camera, shapes, every=every, hindsight=hindsight, **tracking)
     with Video(sources, fps=fps, start=start) as video:
-        screen = None
-        if preview:
-            from passerby.render.preview import Preview
-
-            screen = Preview(paced=not video.live)
-            log.info("Preview: %s", screen.url)
         stop = stoppable(video.close)
+        screen = _open_preview(pipeline, video, stop) if preview else None
         presence = pipeline.presence if video.live else None
         sinks = open_outputs(
             paths, video, pipeline.counter, presence=presence, scene=camera, blur=blur, preview=screen
@@ -90,6 +89,18 @@ def track_to_files(
     if pipeline.cut_short:
         paths = [partial_path(path) for path in paths]
     return TrackResult(video, paths, pipeline.frames, pipeline.counter.summary(), pipeline.cut_short, failure)
+
+
+def _open_preview(pipeline: Pipeline, video: Video, stop: Event) -> "Preview":
+    from passerby.jobs.ending import last_words
+    from passerby.render.preview import Preview
+
+    screen = Preview(paced=not video.live, last_words=partial(last_words, pipeline))
+    log.info("Preview: %s", screen.url)
+    if not video.live:  # a camera does not wait, and its counts would be lost
+        log.info("Waiting for a browser to open it.")
+        screen.wait_for_viewer(stop)
+    return screen
 
 
 def _default_endings(source: str, blur: bool, preview: bool) -> list[str]:

@@ -1,12 +1,15 @@
 """Shows the annotated picture in a browser on this machine."""
 
+import json
 import re
 import secrets
+from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
+from importlib.resources import files
 from socketserver import ThreadingTCPServer
-from threading import Condition, Thread
+from threading import Condition, Event, Thread
 from time import monotonic, sleep
 
 import cv2
@@ -17,13 +20,7 @@ from passerby.geometry.boxes import Array
 MAX_VIEWERS = 8
 _MAX_PAUSE = 1.0  # seconds; gaps in a file are not sat through
 _STALL_SECONDS = 10
-
-_PAGE = b"""<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<title>Passerby</title>
-<body style="margin:0;background:#111;color:#ccc">
-<img src="pictures" alt="The tracked video" style="display:block;width:100vw;height:100vh;object-fit:contain">
-"""
+_FAREWELL_SECONDS = 2  # for viewers to take the last picture and words
 
 
 class Preview:
@@ -31,16 +28,22 @@ class Preview:
 
     Args:
         paced: Hold frames back to the video's own speed, since a file would otherwise flash past.
+        last_words: Given whether the run is complete, a heading and the lines that the page ends with.
     """
 
-    def __init__(self, *, paced: bool) -> None:
+    def __init__(self, *, paced: bool, last_words: Callable[[bool], list[str]]) -> None:
         try:
             self._server = _Server()
         except OSError as error:
             raise OutputError(f"Cannot serve the preview: {error.strerror}.") from error
         self.url = f"http://127.0.0.1:{self._server.server_address[1]}/{self._server.token}/"
         self._paced, self._time, self._due = paced, 0.0, 0.0
+        self._last_words = last_words
         Thread(target=self._server.serve_forever, args=(0.1,), daemon=True).start()
+
+    def wait_for_viewer(self, stop: Event) -> None:
+        while not (self._server.viewers or stop.is_set()):
+            sleep(0.05)  # not `stop.wait`, whose lock a signal's handler on this thread would need
 
     def wants(self, time: float) -> bool:
         if self._paced:
@@ -56,11 +59,13 @@ class Preview:
             self._server.changed.notify_all()
 
     def close(self, *, complete: bool) -> None:
-        with self._server.changed:
-            self._server.closed = True
-            self._server.changed.notify_all()
-        self._server.shutdown()
-        self._server.server_close()
+        server = self._server
+        with server.changed:
+            server.ending = self._last_words(complete)
+            server.changed.notify_all()
+            server.changed.wait_for(lambda: not (server.viewers or server.listeners), _FAREWELL_SECONDS)
+        server.shutdown()
+        server.server_close()
 
 
 class _Server(ThreadingTCPServer):  # HTTPServer would look its own name up in DNS
@@ -72,7 +77,8 @@ class _Server(ThreadingTCPServer):  # HTTPServer would look its own name up in D
         self.changed = Condition()
         self.picture: Array | None = None
         self.viewers: set[_Handler] = set()
-        self.closed = False
+        self.listeners: set[_Handler] = set()  # for the ending
+        self.ending: list[str] | None = None
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -82,7 +88,10 @@ class _Handler(BaseHTTPRequestHandler):
     def handle(self) -> None:
         with suppress(OSError):  # the viewer has left
             super().handle()
-        self.server.viewers.discard(self)
+        with self.server.changed:
+            self.server.viewers.discard(self)
+            self.server.listeners.discard(self)
+            self.server.changed.notify_all()
 
     def do_GET(self) -> None:
         token, slash, page = self.path.removeprefix("/").partition("/")
@@ -93,13 +102,14 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(HTTPStatus.NOT_FOUND)
         elif not page:
             self._begin("text/html")
-            self.wfile.write(_PAGE)
+            self.wfile.write((files("passerby.render") / "preview.html").read_bytes())
+        elif page == "ending":
+            self._tell_ending()
         elif page != "pictures":
             self.send_error(HTTPStatus.NOT_FOUND)
         elif len(self.server.viewers) >= MAX_VIEWERS:
             self.send_error(HTTPStatus.SERVICE_UNAVAILABLE)
         else:
-            self.server.viewers.add(self)
             self._stream()
 
     def log_message(self, format: str, *args: object) -> None:
@@ -113,13 +123,24 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("X-Frame-Options", "DENY")
         self.end_headers()
 
+    def _tell_ending(self) -> None:
+        server = self.server
+        server.listeners.add(self)
+        self._begin("application/json")
+        while server.ending is None:
+            self.wfile.write(b" ")  # which JSON allows, and which fails once the viewer has left
+            with server.changed:
+                server.changed.wait_for(lambda: server.ending is not None, 1)
+        self.wfile.write(json.dumps(server.ending).encode())
+
     def _stream(self) -> None:
         server, picture = self.server, self.server.picture
+        server.viewers.add(self)
         self._begin("multipart/x-mixed-replace; boundary=picture")
         self.wfile.write(b"--picture\r\n")
         while True:
             with server.changed:
-                while server.picture is picture and not server.closed:
+                while server.picture is picture and server.ending is None:
                     server.changed.wait()
                 if server.picture is picture:
                     return
