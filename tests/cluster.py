@@ -5,6 +5,8 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -36,7 +38,7 @@ def dask_cluster(folder, workers, *options):
             process.wait()
 
 
-def multiply_or_die(factor, job):
+def multiply_or_die(factor, job, beat):
     """A job that is a path kills its worker if the file is there, and takes it away unless it is "always"."""
     if not isinstance(job, Path):
         return factor * job
@@ -45,3 +47,13 @@ def multiply_or_die(factor, job):
             job.unlink()
         os.kill(os.getpid(), signal.SIGKILL)
     return "survived"
+
+
+def plod_or_hang(seconds, job, beat):
+    """Any job but "hang" makes steady progress for `seconds`."""
+    if job == "hang":
+        threading.Event().wait()
+    for _ in range(round(10 * seconds)):
+        beat()
+        time.sleep(0.1)
+    return job

@@ -7,16 +7,18 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import psutil
 import pytest
 from broker import wait_for
-from cluster import dask_cluster, multiply_or_die
+from cluster import dask_cluster, multiply_or_die, plod_or_hang
 
 from passerby import InputError, Scene, Zones, count
-from passerby.batch import executors
+from passerby.batch import executors, local_worker
 from passerby.batch.runner import batch
+from passerby.batch.stalls import Lost, run_watched
 
 PASSERBY = Path(sys.executable).with_name("passerby")
 
@@ -35,6 +37,13 @@ def copies(clip, folder, *names):
 def results(folder):
     """Every file but the manifest, so that a partial one would show."""
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("[!.]*.*")}
+
+
+def writer_among(processes):
+    writing = (
+        each for each in processes if any(file.path.endswith(".partial") for file in each.open_files())
+    )
+    return next(writing, None)
 
 
 @pytest.fixture(scope="module")
@@ -151,14 +160,60 @@ def test_a_stopped_run_leaves_no_worker_and_no_half_result(example_clip, scene_f
 def test_a_job_that_kills_its_worker_is_tried_again_and_harms_no_other(tmp_path):
     once, always = tmp_path / "once", tmp_path / "always"
     once.touch(), always.touch()
-    finished = list(executors.run_locally(multiply_or_die, 10, [1, always, 2, once, 3], workers=2))
+    finished = list(executors.run_locally(multiply_or_die, 10, [1, always, 2, once, 3], 2, 60))
     assert len(finished) == 5
-    assert dict(finished) == {1: 10, 2: 20, 3: 30, once: "survived", always: None}
+    assert dict(finished) == {1: 10, 2: 20, 3: 30, once: "survived", always: Lost.DIED}
 
 
 def test_a_worker_that_dies_before_it_has_read_a_large_job_hangs_nothing(monkeypatch):
-    monkeypatch.setattr(executors, "exit_with", lambda _: os._exit(1))
-    assert list(executors.run_locally(max, bytes(2_000_000), [b"job"], workers=1)) == [(b"job", None)]
+    monkeypatch.setattr(local_worker, "_begin", lambda *_: os._exit(1))
+    assert list(executors.run_locally(max, bytes(2_000_000), [b"job"], 1, 60)) == [(b"job", Lost.DIED)]
+
+
+def test_a_job_that_hangs_is_given_up_and_one_that_is_only_long_is_not(tmp_path):
+    jobs, expected = ["hang", "long"], [("hang", Lost.HUNG), ("long", "long")]
+    assert list(executors.run_locally(plod_or_hang, 5, jobs, 1, timeout=3)) == expected
+    with dask_cluster(tmp_path, 1, "--no-nanny") as (address, _):
+        assert list(executors.run_on_cluster(plod_or_hang, 5, jobs, address, 1, timeout=3)) == expected
+
+
+def test_work_that_wakes_after_it_was_given_up_goes_no_further():
+    wake, steps = threading.Event(), []
+
+    def work(beat):
+        steps.append(threading.current_thread())
+        wake.wait()
+        beat()
+        steps.append("finished")
+
+    assert run_watched(work, 0.1) is Lost.HUNG
+    wake.set()
+    steps[0].join()
+    assert len(steps) == 1
+
+
+def test_a_recording_whose_worker_stands_still_fails_and_the_rest_go_on(
+    example_clip, short_clip, scene_file, tracked, tmp_path
+):
+    out = tmp_path / "out"
+    copies(example_clip, tmp_path, "rec/stuck.mp4"), copies(short_clip, tmp_path, "rec/fine.mp4")
+    command = [
+        PASSERBY,
+        "batch",
+        "rec",
+        "--scene",
+        scene_file,
+        "--out-dir=out",
+        "--workers=1",
+        "--timeout=10",
+    ]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        worker = wait_for(lambda: writer_among(psutil.Process(process.pid).children()))
+        worker.suspend()
+        said = process.stderr.read()
+    assert process.returncode == 1 and not worker.is_running()
+    assert "stuck.mp4: No frame came for 10 s" in said and "Traceback" not in said
+    assert results(out) == {"fine.jsonl": tracked}
 
 
 def test_a_cluster_loses_and_doubles_nothing_when_a_worker_is_killed(
@@ -173,13 +228,7 @@ def test_a_cluster_loses_and_doubles_nothing_when_a_worker_is_killed(
     with dask_cluster(tmp_path, 2, "--no-nanny") as (address, workers):
         command = [PASSERBY, "batch", "rec", "--scene", scene_file, "--out-dir", "out", "--cluster", address]
         with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
-
-            def writing():
-                for worker in map(psutil.Process, (each.pid for each in workers)):
-                    if any(file.path.endswith(".partial") for file in worker.open_files()):
-                        return worker
-
-            wait_for(writing).kill()
+            wait_for(lambda: writer_among(psutil.Process(each.pid) for each in workers)).kill()
             messages = process.stderr.read()
     assert process.returncode == 1
     assert "6 tracked (240 frames" in messages
@@ -192,9 +241,9 @@ def test_on_a_cluster_only_the_job_that_kills_workers_is_given_up(tmp_path, monk
     monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
     (always := tmp_path / "always").touch()
     with dask_cluster(tmp_path, 3, "--no-nanny") as (address, _):
-        finished = list(executors.run_on_cluster(multiply_or_die, 10, [always, *range(8)], address, None))
+        finished = list(executors.run_on_cluster(multiply_or_die, 10, [always, *range(8)], address, None, 60))
     assert len(finished) == 9
-    assert dict(finished) == {always: None} | {job: 10 * job for job in range(8)}
+    assert dict(finished) == {always: Lost.DIED} | {job: 10 * job for job in range(8)}
 
 
 def test_no_scheduler_is_one_plain_error(short_clip, scene_file, tmp_path, monkeypatch):

@@ -24,6 +24,7 @@ T = TypeVar("T")
 MAX_BYTES = 1 << 20  # of a TOML file
 
 DEFAULT_TEACHER = "facebook/detr-resnet-50"
+DEFAULT_STALL_TIMEOUT = 300.0  # seconds; time enough for a sleeping disk, or a share that reconnects
 DEFAULT_INTERVAL = 0.16  # seconds between detections, in which a walker moves less than half their width
 DEFAULT_HINDSIGHT = 3.0
 
@@ -37,6 +38,7 @@ Device = Annotated[str, Meta(pattern=r"^[a-z]+(:[0-9]+)?\Z", description="a name
 FrameRate = Annotated[float, Meta(gt=0, le=sys.float_info.max, description="a number above 0")]
 MinHeight = Annotated[float, Meta(ge=0, description="0 or more")]
 WorkerCount = Annotated[int, Meta(ge=1, le=4096, description="a whole number from 1 to 4096")]
+StallTimeout = Annotated[float, Meta(ge=5, le=86400, description="from 5 to 86400 seconds")]
 
 _DESCRIPTIONS = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false"}
 _YES, _NO = ("1", "1.0", "true", "t", "yes", "y", "on"), ("0", "0.0", "false", "f", "no", "n", "off")

@@ -1,7 +1,7 @@
 """Where a batch runs: on this machine's cores, or on a Dask cluster.
 
-Both call `task(shared, job)` for every job, and yield (job, result) as they finish. The result is None
-for a job that kills its worker every time, as a fault in a decoder would.
+Both call `task(shared, job, beat)` for every job, and yield (job, result) as they finish. A task that goes
+`timeout` seconds without calling `beat` is given up.
 """
 
 import logging
@@ -14,9 +14,9 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from loky import ProcessPoolExecutor
-
-from passerby.batch.processes import CONTEXT, exit_with, spawning
+from passerby.batch.local_worker import LocalWorker
+from passerby.batch.processes import CONTEXT
+from passerby.batch.stalls import CHECK_SECONDS, Heartbeat, Lost, run_watched
 from passerby.errors import InputError, require_extra
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 Shared = TypeVar("Shared")
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+Task = Callable[[Shared, Job, Heartbeat], Result]
 
 CONNECT_SECONDS = 10
 # Keeps the scheduler's memory flat however many files there are, and a thousand workers busy.
@@ -34,51 +35,47 @@ MAX_SUBMITTED = 4000
 
 
 def run_locally(
-    task: Callable[[Shared, Job], Result], shared: Shared, jobs: Sequence[Job], workers: int
-) -> Generator[tuple[Job, Result | None]]:
-    """Each worker is a pool of its own, since one dead process fails every job in its pool."""
+    task: Task[Shared, Job, Result], shared: Shared, jobs: Sequence[Job], workers: int, timeout: float
+) -> Generator[tuple[Job, Result | Lost]]:
+    """A job whose worker dies gets a second try. One that hangs does not, as it would cost as long again."""
     lifeline, our_end = CONTEXT.Pipe(duplex=False)
-    # loky's, as that of Python 3.11 can hang if a worker dies while it is being sent something large.
-    new_pool = partial(ProcessPoolExecutor, 1, initializer=exit_with, initargs=(lifeline,))
     waiting = deque((job, False) for job in jobs)
-    idle = [new_pool() for _ in range(min(workers, len(jobs)))]
-    running: dict[Future[Result], tuple[ProcessPoolExecutor, Job, bool]] = {}
+    idle = [LocalWorker(lifeline, timeout) for _ in range(min(workers, len(jobs)))]
+    running: dict[Future[Result], tuple[LocalWorker, Job, bool]] = {}
     try:
         while waiting or running:
             while waiting and idle:
-                pool, (job, is_retry) = idle.pop(), waiting.popleft()
-                try:
-                    with spawning():
-                        running[pool.submit(task, shared, job)] = pool, job, is_retry
-                except (BrokenProcessPool, BrokenPipeError):
-                    (lost := Future[Result]()).set_exception(BrokenProcessPool())
-                    running[lost] = pool, job, is_retry
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                pool, job, is_retry = running.pop(future)
-                if not isinstance(future.exception(), BrokenProcessPool):
-                    idle.append(pool)
+                worker, (job, is_retry) = idle.pop(), waiting.popleft()
+                running[worker.submit(partial(task, shared, job))] = worker, job, is_retry
+            done = wait(running, CHECK_SECONDS, FIRST_COMPLETED).done
+            hung = {future for future, (worker, _, _) in running.items() if worker.hangs()} - done
+            for future in done | hung:
+                worker, job, is_retry = running.pop(future)
+                if future in done and not isinstance(future.exception(), BrokenProcessPool):
+                    idle.append(worker)
                     yield job, future.result()
                     continue
-                pool.shutdown()
-                idle.append(new_pool())
-                if is_retry:
-                    yield job, None
+                worker.close(kill=future in hung)
+                idle.append(LocalWorker(lifeline, timeout))
+                if future in hung or is_retry:
+                    yield job, Lost.HUNG if future in hung else Lost.DIED
                 else:
                     waiting.append((job, True))
     finally:
         our_end.close()
-        for pool in [*idle, *(pool for pool, _, _ in running.values())]:
-            pool.shutdown()
+        for worker in [*idle, *(worker for worker, _, _ in running.values())]:
+            worker.close()
         lifeline.close()
 
 
 def run_on_cluster(
-    task: Callable[[Shared, Job], Result],
+    task: Task[Shared, Job, Result],
     shared: Shared,
     jobs: Sequence[Job],
     address: str,
     limit: int | None,
-) -> Generator[tuple[Job, Result | None]]:
+    timeout: float,
+) -> Generator[tuple[Job, Result | Lost]]:
     """Runs up to `limit` jobs at a time. Dask moves a dead worker's jobs to the others."""
     require_extra("cluster", "distributed")
     import distributed
@@ -94,15 +91,19 @@ def run_on_cluster(
             log.warning("The scheduler at %s has no workers yet. Waiting for one.", address)
         # Sent once. Scattered data would be lost with its workers, but a task's result can be made again.
         held = client.submit(lambda same: same, shared, pure=False)
-        submit = partial(client.submit, task, held, pure=False)
+        submit = partial(client.submit, _watched, task, timeout, held, pure=False)
         suspects = []
         for job, result in _gather(submit, jobs, limit or MAX_SUBMITTED):
-            if result is None:
+            if result is Lost.DIED:
                 suspects.append(job)
             else:
                 yield job, result
         # Dask also blames the jobs that waited beside the one that killed a worker.
         yield from _gather(submit, suspects, 1)
+
+
+def _watched(task: Task[Shared, Job, Result], timeout: float, shared: Shared, job: Job) -> Result | Lost:
+    return run_watched(partial(task, shared, job), timeout)
 
 
 def _gather(
@@ -117,7 +118,7 @@ def _gather(
         try:
             result = future.result()
         except distributed.KilledWorker:
-            result = None
+            result = Lost.DIED
         except Exception as error:  # the task raises nothing, so this is the cluster's own
             cause = str(error).partition("\n")[0].rstrip(".")
             raise InputError(

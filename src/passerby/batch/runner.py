@@ -6,7 +6,7 @@ import json
 import logging
 import threading
 from collections.abc import Generator, Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,12 +20,14 @@ from passerby.batch.executors import run_locally, run_on_cluster
 from passerby.batch.fingerprint import code_fingerprint
 from passerby.batch.manifest import Manifest
 from passerby.batch.processes import collect_warnings
+from passerby.batch.stalls import Heartbeat, Lost
 from passerby.errors import InputError, OutputError, describe
-from passerby.files import PathName, writing
+from passerby.files import PathName, partial_path, writing
 from passerby.formats.jsonl import JsonLinesWriter
+from passerby.people import People
 from passerby.pipeline import Pipeline
 from passerby.scene import Scene
-from passerby.settings import DEFAULT_INTERVAL, Progress
+from passerby.settings import DEFAULT_INTERVAL, DEFAULT_STALL_TIMEOUT, Progress
 from passerby.tracking import Tracker
 from passerby.video import Video
 
@@ -81,6 +83,7 @@ def batch(
     cluster: str | None = None,
     zones: Zones | PathName | None = None,
     fps: float | None = None,
+    timeout: float = DEFAULT_STALL_TIMEOUT,
     progress: Progress = lambda *_: None,
     **tracker_options: Any,
 ) -> BatchSummary:
@@ -90,6 +93,7 @@ def batch(
         workers: How many recordings to track at a time: by default one for each core, or each cluster worker.
         cluster: A Dask scheduler's address. Its workers must see sources and results at the same paths.
         zones: Of these, only the ignored areas matter to tracking.
+        timeout: Seconds without a new frame after which a recording fails.
         tracker_options: As for `Tracker`.
     """
     tracker_options = {"detector": None, "dpm_model": None, "interval": DEFAULT_INTERVAL} | tracker_options
@@ -114,7 +118,7 @@ def batch(
                 summary.up_to_date += 1
             else:
                 jobs.append(_Job(recording, result))
-        with closing(_outcomes(shared, jobs, workers, cluster, progress)) as outcomes:
+        with closing(_outcomes(shared, jobs, workers, cluster, timeout, progress)) as outcomes:
             for job, outcome in outcomes:
                 for warning in outcome.warnings:
                     log.warning("%s", _naming(job, warning))
@@ -130,7 +134,17 @@ def batch(
     return summary
 
 
-def track_recording(shared: _Shared, job: _Job) -> _Outcome:
+class _HeartbeatSink(NamedTuple):
+    beat: Heartbeat
+
+    def write(self, people: People) -> None:
+        self.beat()
+
+    def close(self, *, complete: bool) -> None:
+        pass
+
+
+def track_recording(shared: _Shared, job: _Job, beat: Heartbeat) -> _Outcome:
     """What a worker does, here or on a cluster. It raises nothing: one bad file must not stop the rest."""
     if shared.code != code_fingerprint():
         return _Outcome(error="Its worker has another version of Passerby. Install the same one everywhere.")
@@ -138,9 +152,10 @@ def track_recording(shared: _Shared, job: _Job) -> _Outcome:
         try:
             with Video(job.recording.path, fps=shared.fps, threads=False) as video:
                 pipeline = Pipeline(shared.scene, shared.ignored, **shared.tracker_options)
+                beat()
                 with writing(job.result):
                     job.result.parent.mkdir(parents=True, exist_ok=True)
-                pipeline.run(video, [JsonLinesWriter(job.result, video)])
+                pipeline.run(video, [_HeartbeatSink(beat), JsonLinesWriter(job.result, video)])
         except Exception as error:
             return _Outcome(error=describe(error))
     # A Dask worker may be running other jobs on other threads.
@@ -150,23 +165,36 @@ def track_recording(shared: _Shared, job: _Job) -> _Outcome:
 
 
 def _outcomes(
-    shared: _Shared, jobs: list[_Job], workers: int | None, cluster: str | None, progress: Progress
+    shared: _Shared,
+    jobs: list[_Job],
+    workers: int | None,
+    cluster: str | None,
+    timeout: float,
+    progress: Progress,
 ) -> Generator[tuple[_Job, _Outcome]]:
     if not jobs:
         return
     sizes = {job: job.recording.stamp[0] for job in jobs}
     jobs = sorted(jobs, key=lambda job: -sizes[job])  # lest the rest wait for one long file at the end
     if cluster:
-        finished = run_on_cluster(track_recording, shared, jobs, cluster, workers)
+        finished = run_on_cluster(track_recording, shared, jobs, cluster, workers, timeout)
     else:
-        finished = run_locally(track_recording, shared, jobs, workers or cpu_count())
+        finished = run_locally(track_recording, shared, jobs, workers or cpu_count(), timeout)
     stage, done, total = f"Tracking {len(jobs):,} recording{'s' * (len(jobs) > 1)}", 0, sum(sizes.values())
     progress(stage, done, total)
     with closing(finished):
         for job, outcome in finished:
-            yield job, outcome or _Outcome(error="The worker died each time it was given this file.")
+            yield job, _given_up(job, outcome, timeout) if isinstance(outcome, Lost) else outcome
             done += sizes[job]
             progress(stage, done, total)
+
+
+def _given_up(job: _Job, how: Lost, timeout: float) -> _Outcome:
+    with suppress(OSError):
+        partial_path(job.result).unlink()  # which its worker had no chance to do
+    if how is Lost.DIED:
+        return _Outcome(error="The worker died each time it was given this file.")
+    return _Outcome(error=f"No frame came for {timeout:g} s, so its decoder or its storage has hung.")
 
 
 def _digest(scene: PathName, shared: _Shared) -> str:

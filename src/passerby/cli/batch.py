@@ -8,7 +8,7 @@ import typer
 
 from passerby.cli.console import duration, missing_time, say, show_progress
 from passerby.cli.options import DetectorOption, DpmModelOption, FpsOption, IntervalOption, argument, option
-from passerby.settings import DEFAULT_INTERVAL, WorkerCount
+from passerby.settings import DEFAULT_INTERVAL, DEFAULT_STALL_TIMEOUT, StallTimeout, WorkerCount
 
 
 def batch(
@@ -20,6 +20,9 @@ def batch(
     ] = None,
     cluster: Annotated[str | None, option("ADDRESS", "Run on this Dask scheduler's workers.")] = None,
     zones: Annotated[Path | None, option("FILE", "Leave out its ignored areas.")] = None,
+    timeout: Annotated[
+        float, option("SECONDS", "Fail a recording that gives no frame for this long.", StallTimeout)
+    ] = DEFAULT_STALL_TIMEOUT,
     fps: FpsOption = None,
     detector: DetectorOption = None,
     dpm_model: DpmModelOption = None,
@@ -38,6 +41,7 @@ def batch(
             cluster=cluster,
             zones=zones,
             fps=fps,
+            timeout=timeout,
             progress=progress,
             detector=detector,
             dpm_model=dpm_model,
