@@ -1,6 +1,7 @@
 import http.client
 from contextlib import closing
 from datetime import UTC, datetime
+from itertools import islice
 from types import SimpleNamespace
 from urllib.parse import urljoin, urlsplit
 
@@ -13,9 +14,11 @@ from walkers import decode, described, feed, people_at, write_all
 from passerby.analytics import Counter, Zones
 from passerby.jobs.outputs import open_outputs
 from passerby.people import BLIND_CAUSES
+from passerby.render import shared_video
 from passerby.render.annotated import Annotator
 from passerby.render.preview import Preview
 from passerby.scene.geometry import Geometry
+from passerby.video import Video
 
 GREY = np.full((240, 320, 3), 90, np.uint8)
 NOISE = np.random.default_rng(0).integers(0, 256, (240, 320, 3), np.uint8)
@@ -58,7 +61,6 @@ def test_boxes_lean_and_trails_fade():
     assert not marked(last, people.corners[0].max(axis=0))
     assert marked(last, results[-20].feet[0])
     assert not marked(last, results[-40].feet[0])
-    assert (GREY == 90).all()
 
 
 def test_a_line_shows_which_way_is_in_and_its_count_changes_at_the_crossing():
@@ -144,6 +146,22 @@ def test_live_video_plays_up_to_a_crash(tmp_path):
     with av.open(str(tmp_path / "a.mp4.partial")) as container:
         assert sum(1 for _ in container.decode(video=0)) >= 100
     outputs[0].close(complete=True)
+
+
+@pytest.mark.parametrize(("room", "lag", "shared"), [(10, 0, 40), (9, 0, 9), (6, 1, 0)])
+def test_pictures_are_decoded_again_only_if_too_many_would_be_held(
+    short_clip, monkeypatch, room, lag, shared
+):
+    monkeypatch.setattr(shared_video, "MAX_HELD_PIXELS", room * 768 * 576)
+    video = shared_video.SharedVideo([short_clip], lag=lag)
+    behind, ahead = iter(video), iter(video)
+    led, trailed = [], []
+    for _ in range(4):
+        led += islice(ahead, 10)
+        trailed += islice(behind, 10)
+    assert sum(first is second for first, second in zip(led, trailed, strict=True)) == shared
+    for frame, plain in zip(trailed, Video(short_clip), strict=True):
+        assert frame.time == plain.time and (frame.bgr() == plain.bgr()).all()
 
 
 @pytest.fixture

@@ -43,7 +43,7 @@ def feed(outputs, results, picture, counter=None):
             counter.update(people)
         for output in outputs:
             if isinstance(output, PictureSink):
-                output.draw(people, Frame.from_bgr(picture, people.frame, people.time))
+                output.draw(people, Frame.from_bgr(picture.copy(), people.frame, people.time))
             else:
                 output.write(people)
 

@@ -107,7 +107,7 @@ class Pipeline:
 
         now = at_once if video.live or pictured else None
         results = follow(video, self.tracker, hindsight=self._hindsight, now=now)
-        # Results trail the decoder by seconds. Decoding again is cheaper than holding that many pictures.
+        # Results trail the decoder by seconds. A `SharedVideo` holds their pictures; others decode again.
         pictures = video if pictured and not video.live else repeat(None)
         complete = False
         try:

@@ -16,6 +16,7 @@ from passerby.jobs.outputs import SUFFIXES, open_outputs
 from passerby.jobs.scenes import learn_to_file
 from passerby.people import People
 from passerby.pipeline import Pipeline
+from passerby.render.shared_video import SharedVideo
 from passerby.scene import Scene
 from passerby.settings import Progress
 from passerby.video import Video, is_live
@@ -71,7 +72,9 @@ def track_to_files(
     camera = Scene.load(scene)
     every = "auto" if by_suffix[".html"] else None  # only the report shows intervals
     pipeline = Pipeline(camera, shapes, every=every, hindsight=hindsight, **tracking)
-    with Video(sources, fps=fps, start=start) as video:
+    pictured = preview or any(path.suffix.lower() == ".mp4" for path in paths)
+    open_video = partial(SharedVideo, lag=hindsight) if pictured and not is_live(sources[0]) else Video
+    with open_video(sources, fps=fps, start=start) as video:
         stop = stoppable(video.close)
         screen = _open_preview(pipeline, video, stop) if preview else None
         presence = pipeline.presence if video.live else None

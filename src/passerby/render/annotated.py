@@ -71,7 +71,7 @@ class Annotator:
             self._around.popleft()
         self._overlay.update(people)
         if screens := [screen for screen in self._screens if screen.wants(frame.time)]:
-            picture = frame.bgr().copy()
+            picture = frame.bgr()
             if self._blur:
                 for area in self._ignored:
                     area.hide(picture, people.shift)

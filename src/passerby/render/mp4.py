@@ -5,19 +5,18 @@ from fractions import Fraction
 
 import av
 import cv2
-import numpy as np
 
 from passerby.files import PartialFile, PathName, writing
 from passerby.geometry.boxes import Array
 from passerby.video import Video
-from passerby.video.pixels import planes_of_bgr
 
 _TICKS = 1000  # a second. MP4 gives one frame at most 2^31 ticks, and a gap may last days.
 _MAX_STEP = 2**31 - 2
 _KEY_FRAME_SECONDS = 2
 # The next preset takes twice as long, for files that are a seventh smaller.
+# A fixed quantiser spares x264 an analysis of every frame, which a still camera has little use for.
 # Unless told that the colours are BT.601, players take large pictures for BT.709.
-_X264 = {"preset": "ultrafast", "crf": "25", "x264-params": "colormatrix=smpte170m:range=tv"}
+_X264 = {"preset": "ultrafast", "qp": "26", "x264-params": "colormatrix=smpte170m:range=tv"}
 _FILE = {"movflags": "faststart"}
 # Fragments keep the index out of memory, and leave the partial file playable after a crash.
 _LIVE = {"movflags": "frag_keyframe+empty_moov+default_base_moof", "flush_packets": "1"}
@@ -50,9 +49,8 @@ class Mp4Screen:
         step = round(time * _TICKS) - self._skipped - self._tick
         self._skipped += max(step - _MAX_STEP, 0)
         self._tick += min(max(step, 1), _MAX_STEP)
-        frame = av.VideoFrame(self._stream.codec_context.width, self._stream.codec_context.height, "yuv420p")
-        for plane, pixels in zip(frame.planes, planes_of_bgr(picture), strict=True):
-            np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, -1)[:, : plane.width] = pixels
+        # One converted picture, which the encoder reads where it lies.
+        frame = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), "yuv420p")
         frame.pts, frame.time_base = self._tick, Fraction(1, _TICKS)
         with writing(self._output.path, av.FFmpegError):
             self._encode(frame)
