@@ -31,7 +31,7 @@ from passerby.tracking import (
     background,
     follow,
     foreground,
-    hindsight,
+    paths,
     proposals,
     sight,
     tracks,
@@ -51,7 +51,7 @@ STAGES = {
     "Network": [(LearnedDetector, "detect")],
     "Mapping back, suppression": [(search, "map_back"), (search, "suppress")],
     "Colours, association": [(verification.Verifier, "verify"), (tracks.Tracks, "update")],
-    "Hindsight": [(hindsight.Paths, "at")],
+    "Hindsight": [(paths.Paths, "at")],
 }
 
 
@@ -90,7 +90,9 @@ def stages(video, scene, truth, interval):
             result = function(*arguments, **options)
             spent[stage] += perf_counter() - start
             if stage == "Proposals":
-                tiles.append(len(result[0]))
+                tiles.append(0)
+            elif stage == "Warping":
+                tiles[-1] += len(result)
             return result
 
         return wrapper

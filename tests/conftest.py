@@ -39,6 +39,12 @@ def fail_if_skipped_in_ci(report):
     return report
 
 
+@pytest.fixture(scope="session", autouse=True)
+def compiled():
+    """Fills Numba's cache, so that no test's stream waits for the compiler."""
+    passerby.Tracker(VERSION_1 / "walkway.scene")
+
+
 @pytest.fixture(scope="session")
 def example_clip():
     return EXAMPLE

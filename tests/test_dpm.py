@@ -9,16 +9,13 @@ import numpy as np
 import pytest
 
 from passerby import InputError
+from passerby.detectors.dpm import DpmDetector
+from passerby.detectors.dpm.cascade import PLAY, search
+from passerby.detectors.dpm.hog import hog_levels
 from passerby.evaluation import evaluate
 from passerby.scene.picture import Picture
 from passerby.scene.tiles import REACH
 from passerby.video import Video
-
-pytest.importorskip("numba")
-
-from passerby.detectors.dpm import DpmDetector
-from passerby.detectors.dpm.cascade import PLAY, search
-from passerby.detectors.dpm.hog import hog_levels
 
 MODEL = Path(os.environ.get("DPM_MODEL", "/usr/share/doc/opencv-doc/examples/dpm/data/inriaperson.xml"))
 needs_model = pytest.mark.skipif(not MODEL.exists(), reason="install opencv-doc, or set DPM_MODEL")

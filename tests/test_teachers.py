@@ -8,7 +8,7 @@ import passerby
 pytestmark = pytest.mark.slow
 
 CLASSES = {"id2label": {0: "dog", 1: "Person"}}
-DECODER = {"d_model": 32, "decoder_layers": 2, "decoder_ffn_dim": 32, "num_queries": 10}
+DECODER = {"d_model": 32, "decoder_layers": 2, "decoder_ffn_dim": 32, "num_queries": 60}
 
 
 def made(kind):

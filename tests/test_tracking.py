@@ -1,7 +1,9 @@
+import os
 import subprocess
 import sys
 from itertools import islice
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,13 +11,14 @@ from hypothesis import strategies as st
 from staging import FRAMES, RATE, SIZE, all_ids, figures, film, real_frames
 
 import passerby
+from passerby.detectors.learned import LearnedDetector
 from passerby.detectors.search import Detections, map_back, suppress
 from passerby.geometry import boxes as oriented
 from passerby.scene.geometry import Geometry
 from passerby.scene.picture import Picture
 from passerby.scene.tiles import REACH, TileShape, covers
-from passerby.tracking.kalman import Kalman
-from passerby.tracking.proposals import places
+from passerby.tracking import kalman
+from passerby.tracking.search_points import places
 from passerby.video import Frame
 
 quick = settings(max_examples=30, derandomize=True, deadline=None)
@@ -96,9 +99,39 @@ def test_time_must_run_forwards(scene, time):
 def test_tracking_loads_nothing_heavy(scene_file, short_clip):
     program = (
         "import sys, passerby; list(passerby.track(sys.argv[1], passerby.Scene.load(sys.argv[2])));"
-        "print(sorted({'torch', 'scipy', 'numba'} & set(sys.modules)))"
+        "print(sorted({'torch', 'scipy.linalg'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", program, short_clip, scene_file]).strip() == b"[]"
+
+
+def test_compiled_code_runs_where_no_cache_can_be_written(tmp_path):
+    (tmp_path / "__pycache__").write_text("a file where the cache's folder would be")
+    (tmp_path / "loop.py").write_text(
+        "import numpy\nfrom passerby.compiling import Vector, compiled\n"
+        "@compiled\ndef first(row: Vector): return row[0]\nprint(first(numpy.ones(1)))"
+    )
+    homeless = os.environ | dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], os.devnull)
+    assert subprocess.check_output([sys.executable, tmp_path / "loop.py"], env=homeless).strip() == b"1.0"
+
+
+def test_someone_who_stands_still_is_found_after_the_foreground_has_forgotten_them(scene):
+    class Late:
+        """Sees nothing for the first five seconds."""
+
+        def __init__(self):
+            self.learned, self.time = LearnedDetector(scene.model), 0
+            self.shape, self.sees_background, self.threshold = self.learned.shape, True, 0.45
+
+        def detect(self, pixels, regions):
+            return self.learned.detect(pixels, regions)[: None if self.time > 5 else 0]
+
+    tracker, rng = passerby.Tracker(scene, detector=(late := Late())), np.random.default_rng(0)
+    for number in range(10 * RATE):
+        late.time, grain = number / RATE, rng.integers(0, 3, (*SIZE[::-1], 1), np.uint8)
+        people = tracker.update(cv2.add(real_frames()[20], grain.repeat(3, 2)), late.time)
+    walking = passerby.Tracker(scene)
+    there = [walking.update(bgr, number / RATE) for number, bgr in enumerate(real_frames()[:21])][-1]
+    assert len(people) >= len(there) - 1 > 2  # one may be hidden
 
 
 @quick
@@ -127,13 +160,14 @@ def test_wherever_someone_stands_a_search_point_covers_them(slope):
     up = np.array([[0.0, -1], *[[0, 0]] * 5])
     geometry = Geometry((640, 480), up, np.array([60.0, 0, slope, 0, 0, 0]), (25, 300))
     people = geometry.standing_at(np.random.default_rng(0).uniform((0, 240), (640, 480), (300, 2)))
-    assert covers(places(geometry, 0.3), people, REACH).any(0).all()
+    assert covers(*oriented.each_with_each(places(geometry, 0.3), people), REACH).any(0).all()
 
 
 def test_the_filter_learns_a_speed_from_uneven_time_steps():
-    kalman, time = Kalman(0, 0, 0), 0
+    state, time = np.zeros(1, kalman.FIELDS).view(np.recarray)[0], 0
+    kalman.begin(state, np.zeros(6), time)
     for step in np.random.default_rng(0).uniform(0.02, 0.4, 30):
         time += step
-        kalman.predict(time)
-        kalman.correct(30 * time, -10 * time, noise=1)
-    assert kalman.at(time + 1) == pytest.approx((30 * (time + 1), -10 * (time + 1)), abs=0.1)
+        kalman.predict(state, time)
+        kalman.correct(state, 30 * time, -10 * time, noise=1)
+    assert kalman.at(state, time + 1) == pytest.approx((30 * (time + 1), -10 * (time + 1)), abs=0.1)

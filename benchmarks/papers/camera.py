@@ -20,7 +20,7 @@ from passerby.scene.picture import Picture
 from passerby.scene.tiles import REACH, fewest_tiles
 from passerby.tracking.background import Background
 from passerby.tracking.foreground import MixtureModel, grid_size
-from passerby.tracking.proposals import SearchPoints
+from passerby.tracking.search_points import SearchPoints
 from passerby.video import Video
 
 

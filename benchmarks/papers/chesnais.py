@@ -24,7 +24,7 @@ from passerby.scene.picture import Picture
 from passerby.scene.regions import MAX_REGIONS, look_up
 from passerby.scene.tiles import REACH
 from passerby.tracking.foreground import fill_boxes
-from passerby.tracking.proposals import SearchPoints, places
+from passerby.tracking.search_points import SearchPoints, places
 
 SHARED = MAX_REGIONS  # the scene-wide classifier comes after the regions' own
 FOREGROUND_TILES, RANDOM_TILES = 3, 2  # per frame: the generic detector cannot afford the whole view

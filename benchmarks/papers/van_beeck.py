@@ -20,7 +20,7 @@ from passerby.geometry.boxes import CENTRE, HEIGHT, TYPICAL_ASPECT, UP, Array
 from passerby.learning.fitting import balance
 from passerby.scene import Scene
 from passerby.scene.tiles import REACH, TileShape, to_bgr
-from passerby.tracking.proposals import SearchPoints, places
+from passerby.tracking.search_points import SearchPoints, places
 
 BELOW = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.18), "ncols": 2, "frameon": False}
 MAX_TILES = 30
@@ -196,9 +196,10 @@ def _search(detector: DpmDetector, sample: Sample, tiles: Array) -> Detections:
 
 def _blobs(sample: Sample, points: SearchPoints, scene: Scene) -> Labels:
     """Each blob that is large enough, taken for a person. It scores its share of a person's area."""
-    outlines, cell = points.blobs(_on_grid(sample, points)), np.divide(scene.size, points.grid)
-    corners, sizes = np.array([cv2.boundingRect(o) for o in outlines]).reshape(-1, 2, 2).swapaxes(0, 1) * cell
-    areas = np.array([cv2.contourArea(outline) for outline in outlines]) * cell.prod()
+    blobs, cell = points.blobs(_on_grid(sample, points)), np.divide(scene.size, points.grid)
+    masks = [(blobs == number + 1).astype(np.uint8) for number in range(blobs.max())]
+    corners, sizes = np.array(list(map(cv2.boundingRect, masks))).reshape(-1, 2, 2).swapaxes(0, 1) * cell
+    areas = np.array(list(map(cv2.countNonZero, masks))) * cell.prod()
     expected = TYPICAL_ASPECT * scene.geometry.height_at(corners + sizes / 2) ** 2
     return without_ids(np.column_stack([corners, corners + sizes]), areas / expected)
 

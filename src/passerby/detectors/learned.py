@@ -1,14 +1,17 @@
 """The detector that was trained for one camera, run by ONNX Runtime."""
 
+import math
 import os
+from copy import copy
 from functools import lru_cache
-from typing import Any
+from typing import Annotated, Any
 
-import cv2
 import numpy as np
 
+from passerby.compiling import Indices, compiled, inlined
 from passerby.errors import SceneError
 from passerby.geometry.boxes import TYPICAL_ASPECT, Array
+from passerby.scene.onnx_schema import ModelProto
 from passerby.scene.regions import MAX_REGIONS
 from passerby.scene.tiles import TileShape
 
@@ -20,6 +23,8 @@ STRIDE = 4  # tile pixels per output cell
 BOX_CHANNELS = 4  # x and y offset in cells, log width and log height; heat maps follow
 HEAT_CHANNELS = MAX_REGIONS + 1  # the classifier of each region, and then the shared one
 SIZE_UNIT = 0.25  # of the two logarithms, which gives them about the range of the offsets
+CLOSE_UP = 1.0, 1.5  # person-heights
+SIDE_STEP = 2 * STRIDE
 WEAKEST = 0.15
 BATCH = 16  # larger batches fall out of the processor's cache
 
@@ -30,8 +35,7 @@ class LearnedDetector:
 
     def __init__(self, model: bytes, name: str = "the scene") -> None:
         try:
-            self._session = _session(model)
-            _, _, height, width = self._session.get_inputs()[0].shape
+            self._session, (width, height) = _session(model)
             self.shape = TileShape(
                 width, height, int(self._session.get_modelmeta().custom_metadata_map["person"])
             )
@@ -40,31 +44,61 @@ class LearnedDetector:
             raise SceneError(f"The detector in {name} is damaged: {error}") from error
         if maps.shape != (1, BOX_CHANNELS + HEAT_CHANNELS, height // STRIDE, width // STRIDE):
             raise SceneError(f"The detector in {name} is damaged: its output has the shape {maps.shape}.")
-        self._typical_size = np.array([TYPICAL_ASPECT, 1]) * self.shape.person
+
+    def close_up(self) -> "LearnedDetector":
+        """The same network, for a tile that only just holds one person."""
+        detector, person = copy(self), self.shape.person
+        width, height = (math.ceil(side * person / SIDE_STEP) * SIDE_STEP for side in CLOSE_UP)
+        detector.shape = TileShape(width, height, person)
+        return detector
 
     def detect(self, pixels: Array, regions: Array) -> Array:
         batches = [pixels[first : first + BATCH] for first in range(0, len(pixels), BATCH)]
         maps = np.concatenate([self._session.run(None, {"tiles": batch})[0] for batch in batches])
-        heat = maps[np.arange(len(maps)), BOX_CHANNELS + regions]
-        stacked = heat.reshape(-1, heat.shape[2])
-        # Stacking lets one tile's last row meet the next one's first, but those rows are out of reach anyway.
-        peaks = (stacked >= cv2.dilate(stacked, None)) & (stacked > np.log(WEAKEST / (1 - WEAKEST)))
-        tile, row, column = np.nonzero(peaks.reshape(heat.shape))
-        box = maps[tile, :BOX_CHANNELS, row, column]
-        rows = np.empty((len(tile), 6))
-        rows[:, 0] = tile
-        rows[:, 1] = (column + 0.5 + box[:, 0]) * STRIDE
-        rows[:, 2] = (row + 0.5 + box[:, 1]) * STRIDE
-        rows[:, 3:5] = np.exp(np.clip(box[:, 2:] * SIZE_UNIT, -2, 2)) * self._typical_size
-        rows[:, 5] = 1 / (1 + np.exp(-heat[tile, row, column]))
-        return rows
+        return _peaks(maps, np.asarray(regions, np.intp), self.shape.person)
+
+
+@compiled
+def _peaks(maps: Annotated[Array, np.float32, 4, False], regions: Indices, person: int) -> Array:
+    """The rows that `detect` gives: one for each cell that is warmer than those round it."""
+    tiles, _, rows, columns = maps.shape
+    found, count = np.empty((tiles * rows * columns, 6)), 0
+    for tile in range(tiles):
+        heat = maps[tile, BOX_CHANNELS + min(max(regions[tile], 0), HEAT_CHANNELS - 1)]
+        for row in range(rows):
+            for column in range(columns):
+                if heat[row, column] > math.log(WEAKEST / (1 - WEAKEST)) and _is_peak(heat, row, column):
+                    box, peak = maps[tile, :, row, column], found[count]
+                    peak[0], peak[5] = tile, 1 / (1 + math.exp(-heat[row, column]))
+                    peak[1], peak[2] = (column + 0.5 + box[0]) * STRIDE, (row + 0.5 + box[1]) * STRIDE
+                    peak[3] = math.exp(min(max(box[2] * SIZE_UNIT, -2), 2)) * person * TYPICAL_ASPECT
+                    peak[4] = math.exp(min(max(box[3] * SIZE_UNIT, -2), 2)) * person
+                    count += 1
+    return found[:count]
+
+
+@inlined
+def _is_peak(heat: Array, row: int, column: int) -> bool:
+    for y in range(max(row - 1, 0), min(row + 2, heat.shape[0])):
+        for x in range(max(column - 1, 0), min(column + 2, heat.shape[1])):
+            if heat[y, x] > heat[row, column]:
+                return False
+    return True
 
 
 @lru_cache(maxsize=4)
-def _session(model: bytes) -> Any:
-    """Sessions hold no state between calls, so the files of a batch can share one."""
+def _session(model: bytes) -> tuple[Any, tuple[int, int]]:
+    """A session for tiles of any size, and the model's own size. The files of a batch share one."""
+    parsed = ModelProto.FromString(model)
+    graph = parsed.graph
+    height, width = (side.dim_value for side in graph.input[0].type.tensor_type.shape.dim[2:])
+    for tensor in (graph.input[0], graph.output[0]):
+        for side in tensor.type.tensor_type.shape.dim[2:]:
+            side.Clear()
+    del graph.value_info[:]
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # it would keep a plan for every batch size
     options.log_severity_level = 4
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    providers = ["CPUExecutionProvider"]
+    return onnxruntime.InferenceSession(parsed.SerializeToString(), options, providers), (width, height)

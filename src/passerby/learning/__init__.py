@@ -53,7 +53,7 @@ def learn(
     if not sources:
         raise InputError("There is no source to learn from.")
     if detector == "dpm":
-        require_extra("dpm", "numba", "scipy", "skimage")
+        require_extra("dpm", "scipy", "skimage")
     else:
         require_extra("learn", "torch", "transformers", "timm", "onnx", "scipy", "skimage")
     from passerby.learning.footage import sample_footage

@@ -53,7 +53,7 @@ class Subtraction:
     """The oracle's background subtraction. Having all the footage at hand, it compares with the median."""
 
     def __init__(self, footage: Footage, empty: Picture) -> None:
-        planes = empty.planes
+        planes = list(empty.planes)
         while planes[0].size > MAX_MASK_PIXELS:
             planes = [halve(plane) for plane in planes]
         self._small = Picture(planes, empty.size)

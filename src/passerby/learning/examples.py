@@ -17,10 +17,11 @@ from passerby.learning.silhouettes import cut_by_edge, is_cropped
 from passerby.learning.targets import CELLS, heat_and_boxes, unknown_cells
 from passerby.learning.windows import shown
 from passerby.scene import Scene
-from passerby.scene.picture import OUTSIDE, Picture
+from passerby.scene.picture import Picture
 from passerby.scene.regions import look_up
+from passerby.scene.sampling import OUTSIDE
 from passerby.scene.tiles import REACH
-from passerby.tracking.proposals import places
+from passerby.tracking.search_points import places
 
 # What a tile is centred on: a person, a look-alike, or any place at all.
 KINDS = {"person": 0.6, "lookalike": 0.12, "anywhere": 0.28}

@@ -59,7 +59,7 @@ class LabelledFootage:
     def background(self) -> Array:
         """The empty view as BGR, with everyone who was detected in it painted out."""
         detected = self.lookalikes.scores >= self.oracle.detector.threshold
-        planes = painted_out(self.median, self.lookalikes.boxes[detected]).planes
+        planes = list(painted_out(self.median, self.lookalikes.boxes[detected]).planes)
         while (
             self.geometry.height_range[0] * planes[0].shape[1] / self.footage.size[0] >= 2 * MIN_PERSON_HEIGHT
         ):

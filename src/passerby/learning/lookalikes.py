@@ -12,7 +12,7 @@ from passerby.learning.oracle import BATCH, foreground_shares
 from passerby.scene.geometry import Geometry
 from passerby.scene.picture import Picture
 from passerby.settings import Progress
-from passerby.tracking.proposals import places
+from passerby.tracking.search_points import places
 
 ZOOM_OUT = 1.3
 MAX_TILES, SECOND_LOOKS, MAX_SECOND_LOOKS = 96, 18, 360

@@ -79,10 +79,10 @@ def may_be_alive(boxes: Array, shot: Shot, subtraction: Subtraction) -> Array:
     """False for scenery: what is background, or is still and has the background's pattern in other light."""
     if not len(boxes):
         return np.zeros(0, bool)
-    points, size = oriented.points_in(boxes, _SAMPLES), shot.picture.size
-    seen, empty = (picture.colours_at(points)[0] for picture in (shot.picture, subtraction.background(shot)))
+    pictures, size = (shot.picture, subtraction.background(shot)), shot.picture.size
+    seen, empty = (picture.colours_in(boxes, _SAMPLES)[:, 0] for picture in pictures)
     still = foreground_shares(boxes, subtraction.motion(shot), size) < 3 * MIN_MOTION
-    relit = still & (likeness(seen, empty) > SCENERY_LIKENESS)
+    relit = still & (np.array(list(map(likeness, seen, empty))) > SCENERY_LIKENESS)
     return ~relit & (foreground_shares(boxes, subtraction.mask(shot), size) >= MIN_FOREGROUND)
 
 

@@ -13,7 +13,7 @@ from passerby.learning.windows import Window, shown, window_round
 from passerby.scene.geometry import Geometry
 from passerby.scene.regions import look_up
 from passerby.scene.tiles import REACH, fewest_tiles
-from passerby.tracking.proposals import SearchPoints
+from passerby.tracking.search_points import SearchPoints
 
 PROPOSAL_SHOTS = 400
 YIELD_CELLS = 6  # along each side of the picture
@@ -74,7 +74,7 @@ def foreground_tiles(
         promise *= ~known & ~shown(note.examined, boxes)
         # Large people go first, and the small ones whom their limbs suggest are dropped.
         order = np.argsort(-promise * boxes[:, HEIGHT], kind="stable")[: min(np.count_nonzero(promise), 300)]
-        order = order[fewest_tiles(boxes[order], 1.4 * REACH)]
+        order = order[fewest_tiles(boxes[order], 1.4 * REACH, len(order))]
         inside = oriented.intersections(boxes[order], boxes[order]) > 0.6 * oriented.areas(boxes[order])
         order = order[~np.triu(inside, 1).any(0)]
         proposed += [(shot, box) for box in boxes[order]]

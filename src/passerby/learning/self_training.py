@@ -22,7 +22,7 @@ from passerby.scene import Scene
 from passerby.scene.geometry import Geometry
 from passerby.settings import Progress
 from passerby.tracking import Tracker
-from passerby.tracking.hindsight import Paths
+from passerby.tracking.paths import Paths
 
 MAX_GAP = 0.7  # seconds; someone unseen for longer was probably hidden
 MIN_SECONDS = 0.8
@@ -48,7 +48,7 @@ def track_footage(
         tracker.reset()
         paths = Paths(MAX_GAP)
         for done, shot in enumerate(run, len(found) + 1):
-            paths.add(tracker.detect_and_track(shot.picture, shot.time))
+            paths.add(tracker.detect_and_track(shot.picture, shot.time), shot.time)
             progress(stage, done, sum(map(len, runs)))
         moments, ids, rows = paths.at(np.array([shot.time for shot in run]), overhang=1e-6)
         for index, shot in enumerate(run):

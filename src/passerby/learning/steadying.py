@@ -6,7 +6,8 @@ import numpy as np
 from passerby.errors import LearningError
 from passerby.learning.empty_view import Subtraction, median_view
 from passerby.learning.footage import Footage, Shot
-from passerby.scene.picture import BLACK, EXPOSURE_GRID, Picture
+from passerby.scene.picture import EXPOSURE_GRID, Picture
+from passerby.scene.sampling import BLACK
 from passerby.tracking import stabilisation
 
 REFERENCE_SHOTS = 9

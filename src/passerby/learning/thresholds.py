@@ -13,7 +13,7 @@ from passerby.scene import Scene
 from passerby.scene.picture import Picture
 from passerby.scene.tiles import REACH
 from passerby.settings import Progress
-from passerby.tracking.proposals import places
+from passerby.tracking.search_points import places
 
 MAX_SHOTS = 150
 CANDIDATES = np.linspace(0.38, 0.46, 5)  # the teacher takes too many true detections for false to go higher

@@ -4,19 +4,36 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from passerby.compiling import Numbers, Size, inlined
 from passerby.geometry import boxes as oriented
 from passerby.geometry.boxes import CENTRE, HEIGHT, TYPICAL_ASPECT, UP, Array
 
 STEEP_ASPECTS = 0.45, 0.65  # between these, the view of a person turns from the side to the top
 
 
-def monomials(points: Array, size: tuple[int, int]) -> Array:
-    """(n, 6): 1, x, y, xx, xy, yy, with x and y from the picture's centre in halves of its longer side."""
-    terms = np.ones((len(points), 6))
-    terms[:, 1:3] = (points - (size[0] / 2, size[1] / 2)) * (2 / max(size))
-    terms[:, 3:5] = terms[:, 1:3] * terms[:, 1:2]
-    terms[:, 5] = terms[:, 2] ** 2
-    return terms
+@inlined
+def polynomial(c: Array, x: Numbers, y: Numbers, size: Size) -> Numbers:
+    """Of 1, x, y, xx, xy, yy, with x and y from the picture's centre in halves of its longer side."""
+    x, y = (2 * x - size[0]) / max(size), (2 * y - size[1]) / max(size)
+    return c[0] + c[1] * x + c[2] * y + c[3] * x * x + c[4] * x * y + c[5] * y * y
+
+
+def monomials(points: Array, size: Size) -> Array:
+    """(n, 6): the terms of `polynomial` at each point."""
+    return polynomial(np.eye(6), points[:, :1], points[:, 1:], size)
+
+
+@inlined
+def up_direction(up: Array, x: Numbers, y: Numbers, size: Size) -> tuple[Numbers, Numbers]:
+    """A unit vector. Straight under the camera, where there is no up, the picture's is used."""
+    up_x, up_y = polynomial(up[:, 0], x, y, size), polynomial(up[:, 1], x, y, size) - 1e-9
+    length = np.maximum(np.hypot(up_x, up_y), 1e-12)
+    return up_x / length, up_y / length
+
+
+@inlined
+def usual_height(height: Array, limits: tuple[float, float], x: Numbers, y: Numbers, size: Size) -> Numbers:
+    return np.minimum(np.maximum(polynomial(height, x, y, size), limits[0]), limits[1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +57,10 @@ class Geometry:
     round_radius: float = 0.0
 
     def up_at(self, points: Array) -> Array:
-        """(n, 2) unit vectors. Straight under the camera, where there is no up, the picture's is used."""
-        up = monomials(points, self.size) @ self.up - (0, 1e-9)
-        return up / np.maximum(np.hypot(up[:, :1], up[:, 1:]), 1e-12)
+        return np.column_stack(up_direction(self.up, points[:, 0], points[:, 1], self.size))
 
     def height_at(self, feet: Array) -> Array:
-        low, high = self.height_range
-        return np.minimum(np.maximum(monomials(feet, self.size) @ self.height, low), high)
+        return usual_height(self.height, self.height_range, feet[:, 0], feet[:, 1], self.size)
 
     def aspect_at(self, centres: Array) -> Array:
         """A typical person's width over their height: 1 straight under the camera."""

@@ -4,17 +4,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from passerby.compiling import Numbers, Size, inlined
 from passerby.geometry.boxes import Array
 
 MAX_REGIONS = 4
 
 
-def look_up(grid: Array, points: Array, size: tuple[int, int]) -> Array:
-    """The values of `grid`, which spans a picture of `size`, at `points`; outside it, the nearest ones."""
-    rows, columns = grid.shape[:2]
-    cells = (points * (columns / size[0], rows / size[1])).astype(np.intp)
-    cells = np.minimum(np.maximum(cells, 0), (columns - 1, rows - 1))
-    return grid[cells[..., 1], cells[..., 0]]
+@inlined
+def value_at(grid: Array, x: Numbers, y: Numbers, size: Size) -> Numbers:
+    """The value of `grid`, which spans a picture of `size`, at a point; outside it, the nearest one."""
+    return grid[_cell(y, grid.shape[0], size[1]), _cell(x, grid.shape[1], size[0])]
+
+
+@inlined
+def _cell(position: Numbers, cells: int, length: int) -> Numbers:
+    return np.minimum(np.maximum(np.intp(position * (cells / length)), 0), cells - 1)
+
+
+def look_up(grid: Array, points: Array, size: Size) -> Array:
+    return value_at(grid, points[..., 0], points[..., 1], size)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from os import PathLike
 
+import numpy as np
+
+from passerby.compiling import Matrix, Plane, Size, compiled
 from passerby.files import PathName
-from passerby.geometry import boxes as oriented
-from passerby.geometry.boxes import Array
+from passerby.geometry.boxes import Array, point_in
 from passerby.scene.evidence import Evidence
 from passerby.scene.file import read_parts, write_parts
 from passerby.scene.geometry import Geometry
-from passerby.scene.regions import Regions, look_up
+from passerby.scene.regions import Regions, value_at
 from passerby.settings import DetectorName
 
 
@@ -46,7 +48,7 @@ class Scene:
 
     def regions_at(self, boxes: Array) -> Array:
         """The region in which each of these people stands."""
-        return look_up(self.regions.labels, oriented.feet(boxes), self.size)
+        return _regions_at(self.regions.labels, boxes, self.size)
 
     def save(self, path: PathName) -> None:
         """Writes the scene file, whole or not at all."""
@@ -56,6 +58,15 @@ class Scene:
     def load(path: PathName) -> "Scene":
         """Reads a scene file, or raises `SceneError`."""
         return Scene(**read_parts(path), name=str(path))
+
+
+@compiled
+def _regions_at(labels: Plane, boxes: Matrix, size: Size) -> Array:
+    regions = np.empty(len(boxes), np.intp)
+    for index, box in enumerate(boxes):
+        x, y = point_in(box, 0.0, -0.5)
+        regions[index] = value_at(labels, x, y, size)
+    return regions
 
 
 def scene_from(scene: Scene | PathName) -> Scene:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from passerby.geometry.boxes import HEIGHT, Array, offsets
+from passerby.compiling import Matrix, Numbers, compiled, inlined
+from passerby.geometry.boxes import HEIGHT, Array, offset
 
 # A tile answers for people whose centre is within this many person-heights of its own, either way.
 REACH = 0.5
@@ -20,36 +21,35 @@ class TileShape(NamedTuple):
     person: int
 
 
-def tile_transforms(tiles: Array, shape: TileShape) -> Array:
-    """(n, 3, 3) matrices from tile coordinates to scene coordinates."""
-    matrices: list[float] = []
-    for x, y, _, height, up_x, up_y in tiles.tolist():  # for so few tiles, plain floats beat arrays
-        cosine, sine = -up_y * height / shape.person, up_x * height / shape.person
-        left = x - (cosine * shape.width - sine * shape.height) / 2
-        top = y - (sine * shape.width + cosine * shape.height) / 2
-        matrices += cosine, -sine, left, sine, cosine, top, 0.0, 0.0, 1.0
-    return np.array(matrices).reshape(-1, 3, 3)
+@inlined
+def to_scene(tile: Array, x: float, y: float, shape: tuple[int, int, int]) -> tuple[float, float]:
+    """Where a point of a tile lies in the scene."""
+    width, height, person = shape
+    right, up = (x - width / 2) * tile[HEIGHT] / person, (height / 2 - y) * tile[HEIGHT] / person
+    return tile[0] - right * tile[5] + up * tile[4], tile[1] + right * tile[4] + up * tile[5]
 
 
-def covers(tiles: Array, people: Array, reach: float) -> Array:
-    """(n, m): whether each tile shows each person near enough to its centre and scale."""
-    right, up = offsets(tiles, people)
-    heights = tiles[:, HEIGHT, None]
-    ratios = people[:, HEIGHT] / heights
-    near = np.maximum(np.abs(right), np.abs(up)) <= reach * heights
-    return near & (ratios < SCALE_REACH) & (ratios > 1 / SCALE_REACH)
+@inlined
+def covers(tile: Array, person: Array, reach: float) -> Numbers:
+    """Whether a tile shows someone near enough to its centre and scale."""
+    right, up = offset(tile, person)
+    ratio = person[HEIGHT] / tile[HEIGHT]
+    near = np.maximum(np.abs(right), np.abs(up)) <= reach * tile[HEIGHT]
+    return near & (ratio < SCALE_REACH) & (ratio > 1 / SCALE_REACH)
 
 
-def fewest_tiles(people: Array, reach: float, most: int | None = None) -> list[int]:
+@compiled
+def fewest_tiles(people: Matrix, reach: float, most: int) -> Array:
     """Which of `people` get a tile, so that all are covered. The earlier ones are served first."""
-    covered_by = covers(people, people, reach)
-    covered = np.zeros(len(people), bool)
-    chosen: list[int] = []
-    for index in range(len(people)):
-        if not covered[index] and len(chosen) != most:
-            chosen.append(index)
-            covered |= covered_by[index]
-    return chosen
+    chosen, count = np.empty(len(people), np.intp), 0
+    for index, person in enumerate(people):
+        covered = count == most
+        for tile in chosen[:count]:
+            covered = covered or covers(people[tile], person, reach)
+        if not covered:
+            chosen[count] = index
+            count += 1
+    return chosen[:count]
 
 
 def to_bgr(pixels: Array) -> Array:

@@ -5,11 +5,11 @@ import math
 import lap
 import numpy as np
 
-from passerby.geometry import boxes as oriented
-from passerby.geometry.boxes import HEIGHT, Array
+from passerby.compiling import Indices, Volume, compiled, inlined
+from passerby.geometry.boxes import HEIGHT, Array, offset, overlap
 from passerby.tracking import clothing
 from passerby.tracking.kalman import POSITION_NOISE
-from passerby.tracking.track_state import Candidates, Track
+from passerby.tracking.track_state import CandidateArrays, Candidates, Track, TrackTable
 
 HEIGHT_SPREAD = 0.1  # of the logarithm, between a track and its detection
 GATE = 0.9  # nobody is farther from where they are expected, unless the filter is unsure
@@ -21,71 +21,91 @@ IMPOSSIBLE = 1e3
 # Where someone comes back into sight: the error of the guess, and its growth for each second unseen.
 REJOIN_SPREAD, REJOIN_DRIFT = 0.15, 0.2
 COURSE_SECONDS = 6.0  # people who are hidden for long tend to have slowed or turned
+_OFFSET = 20.0  # keeps all costs positive for the solver
 
 
 class Association:
+    """Weighs colours against how much one person's usually vary on this camera, in this light."""
+
     def __init__(self) -> None:
-        self._clothes = clothing.Comparison()
+        self._usual = clothing.FIRST_USUAL
 
-    def match(self, tracks: list[Track], expected: Array, found: Candidates) -> dict[int, int]:
-        """Maps detections to the likeliest of `tracks`."""
-        if not tracks:
-            return {}
-        right, up = oriented.offsets(expected, found.boxes)
-        distance = (right**2 + up**2) / expected[:, HEIGHT, None] ** 2
-        variance = np.array([[track.filter.variance] for track in tracks]) + POSITION_NOISE**2
-        cost = _surprise(distance / variance) + np.log(variance / (2 * POSITION_NOISE**2))
-        cost += _surprise((np.log(found.boxes[:, HEIGHT] / expected[:, HEIGHT, None]) / HEIGHT_SPREAD) ** 2)
-        difference, seen = clothing.differences(_colours(tracks), found.colours)
-        cost += self._clothes.cost(difference, seen)
-        cost += OVERLAP_WEIGHT * (0.5 - oriented.iou(expected, found.boxes))
-        cost += [[_handicap(track)] for track in tracks]
-        cost += (found.margins < 0) * (MAX_COST - MAX_WEAK_COST)
-        cost[distance > np.maximum(GATE**2, 6 * variance)] = IMPOSSIBLE
-        pairs = _assign(cost, MAX_COST)
-        rows, columns = list(pairs.values()), list(pairs)
-        self._clothes.observe(difference[rows, columns], seen[rows, columns])
-        return pairs
+    def match(self, tracks: Array, found: Candidates) -> Array:
+        """For each detection, the likeliest of `tracks`, which are where they are expected; or -1."""
+        owners = _assign(_match_costs(tracks, found[:], self._usual), MAX_COST)
+        self._usual = _usual_difference(tracks, found.colours, owners, self._usual)
+        return owners
 
-    def rejoin(self, unseen: list[Track], new: list[Track]) -> dict[int, int]:
-        """Maps `new` tracks to the `unseen` ones that they continue."""
-        if not unseen:
-            return {}
-        cost = self._clothes.cost(*clothing.differences(_colours(unseen), _colours(new)))
-        return _assign(
-            cost + [[_rejoin_cost(old, track) for track in new] for old in unseen], MAX_REJOIN_COST
-        )
+    def rejoin(self, unseen: Array, new: Array) -> Array:
+        """For each of the `new` tracks, the `unseen` one that it continues, or -1."""
+        return _assign(_rejoin_costs(unseen, new, self._usual), MAX_REJOIN_COST)
 
 
-def _handicap(track: Track) -> float:
-    return (0.0 if track.id else PROVISIONAL_COST) + UNSEEN_COST * min(track.filter.time - track.seen, 1.0)
+def _assign(cost: Array, limit: float) -> Array:
+    """The row of each column in the optimal assignment, leaving out pairs that cost more than `limit`."""
+    if not cost.size:
+        return np.full(cost.shape[1], -1)
+    columns = lap.lapjv(cost + _OFFSET, extend_cost=True, cost_limit=limit + _OFFSET, return_cost=False)[1]
+    return columns.astype(np.intp)
 
 
-def _colours(tracks: list[Track]) -> Array:
-    return np.array([track.colours for track in tracks])
+@compiled
+def _match_costs(tracks: TrackTable, found: CandidateArrays, usual: float) -> Array:
+    boxes, _, margins, colours = found
+    costs = np.full((len(tracks), len(boxes)), IMPOSSIBLE)
+    for row, track in enumerate(tracks):
+        expected, variance = track.box, track.variance + POSITION_NOISE**2
+        handicap = (0.0 if track.id else PROVISIONAL_COST) + UNSEEN_COST * min(track.time - track.seen, 1.0)
+        for column, box in enumerate(boxes):
+            right, up = offset(expected, box)
+            distance = (right**2 + up**2) / expected[HEIGHT] ** 2
+            if distance <= max(GATE**2, 6 * variance):
+                place = _surprise(distance / variance) + math.log(variance / (2 * POSITION_NOISE**2))
+                place += OVERLAP_WEIGHT * (0.5 - overlap(expected, box))
+                size = _surprise((math.log(box[HEIGHT] / expected[HEIGHT]) / HEIGHT_SPREAD) ** 2)
+                clothes = clothing.cost(track.colours, colours[column], usual)
+                weakness = MAX_COST - MAX_WEAK_COST if margins[column] < 0 else 0.0
+                costs[row, column] = place + size + clothes + weakness + handicap
+    return costs
 
 
+@compiled
+def _usual_difference(tracks: TrackTable, colours: Volume, owners: Indices, usual: float) -> float:
+    """Takes into that running mean the differences between sightings of the same people."""
+    total, weight = usual * clothing.USUAL_MEMORY, clothing.USUAL_MEMORY
+    for index, owner in enumerate(owners):
+        if owner >= 0:
+            difference, seen = clothing.difference(tracks[owner].colours, colours[index])
+            total, weight = total + difference * seen, weight + seen
+    return max(total / weight, clothing.MIN_USUAL)
+
+
+@compiled
+def _rejoin_costs(unseen: TrackTable, new: TrackTable, usual: float) -> Array:
+    costs = np.full((len(unseen), len(new)), IMPOSSIBLE)
+    for row, old in enumerate(unseen):
+        for column, track in enumerate(new):
+            if track.born > old.seen:
+                costs[row, column] = _rejoin_cost(old, track) + clothing.cost(
+                    old.colours, track.colours, usual
+                )
+    return costs
+
+
+@inlined
 def _rejoin_cost(old: Track, new: Track) -> float:
-    """How unlikely it is that `new` is `old`, back from behind something."""
-    gap = new.born - old.seen
-    if gap <= 0:
-        return IMPOSSIBLE
-    height = (old.shape[1] + new.shape[1]) / 2
+    """How unlikely it is by place and size that `new` is `old`, back from behind something."""
+    gap, height = new.born - old.seen, (old.box[HEIGHT] + new.box[HEIGHT]) / 2
     travel = gap / (1 + gap / COURSE_SECONDS) / 2
-    dx = new.first_box[0] - old.last_box[0] - (old.filter.vx + new.filter.vx) * travel
-    dy = new.first_box[1] - old.last_box[1] - (old.filter.vy + new.filter.vy) * travel
+    dx = new.first_x - old.last_box[0] - (old.vx + new.vx) * travel
+    dy = new.first_y - old.last_box[1] - (old.vy + new.vy) * travel
     spread = REJOIN_SPREAD + REJOIN_DRIFT * gap
     place = (dx**2 + dy**2) / (height * spread) ** 2 / 2 + math.log(spread / REJOIN_SPREAD)
-    size = (math.log(new.shape[1] / old.shape[1]) / (HEIGHT_SPREAD * (1.5 + gap / 2))) ** 2 / 2
+    size = (math.log(new.box[HEIGHT] / old.box[HEIGHT]) / (HEIGHT_SPREAD * (1.5 + gap / 2))) ** 2 / 2
     return place + size
 
 
-def _surprise(squared_deviations: Array) -> Array:
+@inlined
+def _surprise(squared_deviations: float) -> float:
     """Like a Gaussian's negative log likelihood, with the heavy tails that half-hidden people give."""
-    return 4 * np.log1p(squared_deviations / 8)
-
-
-def _assign(cost: Array, limit: float) -> dict[int, int]:
-    """The optimal assignment of columns to rows, leaving out pairs that cost more than `limit`."""
-    rows = lap.lapjv(cost - (least := min(cost.min(), 0)), extend_cost=True, cost_limit=limit - least)[2]
-    return {column: row for column, row in enumerate(rows.tolist()) if row >= 0}
+    return 4 * math.log1p(squared_deviations / 8)

@@ -3,14 +3,16 @@
 import cv2
 import numpy as np
 
+from passerby.compiling import Plane, compiled
+from passerby.geometry.boxes import Array
 from passerby.scene import Scene
 from passerby.scene.picture import EXPOSURE_GRID, GAIN_RANGE, Picture
 from passerby.tracking.foreground import fill_boxes
-from passerby.tracking.track_state import Track, boxes_at
+from passerby.tracking.track_state import boxes_at
 
 UPDATE_SECONDS = 1.0
 LEVELS_PER_UPDATE = 2  # slow, so that someone whom the detector misses at first stays visible for a while
-CHANGED_LEVELS = 20
+FAINT_LEVELS, CHANGED_LEVELS = 10, 20
 USUAL_CHANGED_SHARE = 0.04
 HURRY_LEVELS = 150  # added per update if the whole view has changed, and in proportion if a part has
 
@@ -36,10 +38,15 @@ class Background:
         if cv2.norm(now, self._exposure, cv2.NORM_L1) < cv2.norm(now, followed, cv2.NORM_L1):
             self.picture = self._as_learned()
 
+    def changes(self, picture: Picture, grid: tuple[int, int]) -> Array:
+        """A mask on `grid` of where `picture` differs. Anywhere else a detection would be scenery."""
+        now, usual = (each.resampled(0, grid, rough=True) for each in (picture, self.picture))
+        return cv2.compare(cv2.absdiff(now, usual), FAINT_LEVELS, cv2.CMP_GT)
+
     def _as_learned(self) -> Picture:
         return Picture([plane.copy() for plane in self._learned.planes], self._learned.size)
 
-    def update(self, picture: Picture, tracks: list[Track], time: float) -> None:
+    def update(self, picture: Picture, tracks: Array, time: float) -> None:
         if time < self._due:
             return
         people = boxes_at(tracks, time)
@@ -48,12 +55,21 @@ class Background:
             fill_boxes(np.ones_like(plane), people, size, 0, grow=1.3) for plane in planes[:2]
         )
         now = [picture.resampled(number, plane.shape[::-1]) for number, plane in enumerate(planes)]
-        sparse = np.s_[::4, ::4]
-        changed = (cv2.absdiff(now[0][sparse], planes[0][sparse]) > CHANGED_LEVELS) & (luma_free[sparse] > 0)
-        hurry = max(np.count_nonzero(changed) / changed.size - USUAL_CHANGED_SHARE, 0)
+        hurry = max(_changed_share(now[0], planes[0], luma_free) - USUAL_CHANGED_SHARE, 0)
         step = float(LEVELS_PER_UPDATE + round(hurry * HURRY_LEVELS))
         for plane, target, free in zip(planes, now, (luma_free, chroma_free, chroma_free), strict=True):
             nearest = cv2.min(cv2.max(target, cv2.subtract(plane, step)), cv2.add(plane, step))
             cv2.copyTo(nearest, free, plane)
         self.picture = Picture(planes, size)
         self._due = time + UPDATE_SECONDS / (3 if hurry > 0.1 else 1)
+
+
+@compiled
+def _changed_share(now: Plane, usual: Plane, free: Plane) -> float:
+    changed = count = 0
+    for row in range(0, len(now), 4):
+        for column in range(0, now.shape[1], 4):
+            difference = abs(np.int64(now[row, column]) - np.int64(usual[row, column]))
+            changed += bool(free[row, column] and difference > CHANGED_LEVELS)
+            count += 1
+    return changed / count

@@ -1,12 +1,14 @@
 """The colours of a person's clothes, which tell neighbours apart. They are forgotten when the track ends.
 
-Colours are arrays of shape (..., 4, BANDS): scaled log luma, U and V of each band, and how well it was seen.
+Colours are arrays of shape (4, BANDS): scaled log luma, U and V of each band, and how well it was seen.
 """
+
+import math
 
 import numpy as np
 
-from passerby.geometry import boxes as oriented
-from passerby.geometry.boxes import HEIGHT, WIDTH, Array
+from passerby.compiling import Matrix, Vector, Volume, compiled, inlined
+from passerby.geometry.boxes import HEIGHT, WIDTH, Array, is_nearer, offset
 from passerby.scene.picture import Picture
 
 BANDS = 8  # from hair to shins
@@ -22,81 +24,107 @@ LIGHT_SHARE = 0.5  # of a change common to all bands, which is put down to walki
 MEMORY = 12.0  # sightings
 
 _POINTS = np.array([(x, y) for y in np.linspace(0.44, -0.4, BANDS * 3) for x in np.linspace(-0.24, 0.24, 5)])
-_CENTRALITY = np.exp(-((_POINTS[:, 0] / 0.22) ** 2)).astype(np.float32)
+_CENTRALITY = np.exp(-((_POINTS[:, 0] / 0.22) ** 2))
 _CENTRALITY /= _CENTRALITY.sum() / BANDS
-_IN_BAND = np.eye(BANDS, dtype=np.float32).repeat(len(_POINTS) // BANDS, 0)
-_SPREAD = np.array([0.16, 2.5, 2.5], np.float32)[:, None, None]  # between two sightings of one person
+_PER_BAND = len(_POINTS) // BANDS
+_SPREAD = 0.16, 2.5, 2.5  # between two sightings of one person
+_LOG_LUMA = np.log(np.arange(256) + 10.0)
 
 
 def describe(picture: Picture, background: Picture, boxes: Array) -> tuple[Array, Array]:
     """The colours in each box, and whether it only shows the empty view, in the same light or another."""
-    points = oriented.points_in(boxes, _POINTS)
-    seen, empty = picture.colours_at(points), background.colours_at(points)
-    contrast = np.abs(seen - empty).sum(0)
-    scenery = (contrast @ _CENTRALITY < BANDS * MIN_CONTRAST) | (likeness(seen[0], empty[0]) > MAX_LIKENESS)
-    weights = (
-        np.minimum(contrast / (2 * MIN_CONTRAST), 1) ** 2 * _CENTRALITY * _unhidden(boxes, points) + 1e-5
-    )
-    colours = np.empty((4, len(boxes), BANDS), np.float32)
-    colours[SEEN] = weights @ _IN_BAND
-    seen[0] = np.log(seen[0] + 10)
-    colours[:SEEN] = (seen * weights) @ _IN_BAND / (colours[SEEN] * _SPREAD)
-    return colours.transpose(1, 0, 2), scenery
+    return _describe(picture.colours_in(boxes, _POINTS), background.colours_in(boxes, _POINTS), boxes)
 
 
-def _unhidden(boxes: Array, points: Array) -> Array:
-    """(n, k): false at the points that lie behind someone else, who is nearer if their feet are lower."""
-    right, up = oriented.offsets(boxes, boxes)
-    widths, heights = boxes[:, WIDTH], boxes[:, HEIGHT]
-    touching = (np.abs(right) < 0.25 * widths[:, None] + 0.4 * widths) & (
-        up + heights / 2 > -heights[:, None] / 2
-    )
-    far, near = np.nonzero(touching & (up - heights / 2 < -heights[:, None] / 2))
-    visible = np.ones(points.shape[:2], bool)
-    if len(far):
-        across = _POINTS[:, 0] * widths[far, None] - right[far, near, None]
-        along = _POINTS[:, 1] * heights[far, None] - up[far, near, None]
-        clear = (np.abs(across) > 0.4 * widths[near, None]) | (np.abs(along) > 0.5 * heights[near, None])
-        np.logical_and.at(visible, far, clear)
+@compiled
+def _describe(seen: Volume, empty: Volume, boxes: Matrix) -> tuple[Array, Array]:
+    colours, scenery = np.zeros((len(boxes), 4, BANDS)), np.empty(len(boxes), np.bool_)
+    for index in range(len(boxes)):
+        ours, theirs, bands, visible = seen[index], empty[index], colours[index], _unhidden(boxes, index)
+        mean_contrast = 0.0
+        for point in range(len(_POINTS)):
+            contrast, band = 0.0, point // _PER_BAND
+            for channel in range(SEEN):
+                contrast += abs(ours[channel, point] - theirs[channel, point])
+            mean_contrast += contrast * _CENTRALITY[point] / BANDS
+            weight = min(contrast / (2 * MIN_CONTRAST), 1.0) ** 2 * _CENTRALITY[point] * visible[point] + 1e-5
+            bands[0, band] += weight * _LOG_LUMA[int(ours[0, point])]
+            bands[1, band] += weight * ours[1, point]
+            bands[2, band] += weight * ours[2, point]
+            bands[SEEN, band] += weight
+        for channel in range(SEEN):
+            for band in range(BANDS):
+                bands[channel, band] /= bands[SEEN, band] * _SPREAD[channel]
+        scenery[index] = mean_contrast < MIN_CONTRAST or _likeness(ours[0], theirs[0]) > MAX_LIKENESS
+    return colours, scenery
+
+
+@inlined
+def _unhidden(boxes: Array, index: int) -> Array:
+    """False at the points of one box that lie behind someone else."""
+    box, visible = boxes[index], np.ones(len(_POINTS), np.bool_)
+    for other in boxes:
+        right, up = offset(box, other)
+        if abs(right) < 0.25 * box[WIDTH] + 0.4 * other[WIDTH] and is_nearer(other, box):
+            for point in range(len(_POINTS)):
+                across, along = _POINTS[point, 0] * box[WIDTH] - right, _POINTS[point, 1] * box[HEIGHT] - up
+                visible[point] &= abs(across) > 0.4 * other[WIDTH] or abs(along) > 0.5 * other[HEIGHT]
     return visible
 
 
-def blend(known: Array, new: Array) -> Array:
-    """The running mean of colours, band by band, as far as each was seen."""
-    total = known[..., SEEN:, :] + new[..., SEEN:, :]
-    mixed = known + (new - known) * (new[..., SEEN:, :] / total)
-    mixed[..., SEEN:, :] = np.minimum(total, MEMORY)
-    return mixed
+@inlined
+def blend(known: Array, new: Array) -> None:
+    """Keeps in `known` the running mean of colours, band by band, as far as each was seen."""
+    for band in range(BANDS):
+        total = known[SEEN, band] + new[SEEN, band]
+        for channel in range(SEEN):
+            known[channel, band] += (new[channel, band] - known[channel, band]) * new[SEEN, band] / total
+        known[SEEN, band] = min(total, MEMORY)
 
 
-class Comparison:
-    """Weighs colours against how much one person's usually vary on this camera, in this light."""
-
-    def __init__(self) -> None:
-        self._usual = FIRST_USUAL
-
-    def cost(self, difference: Array, seen: Array) -> Array:
-        """Negative where colours speak for one person, positive for two, and 0 if little was seen."""
-        return WEIGHT * seen * np.minimum(difference / self._usual - NEUTRAL, MAX_DOUBT)
-
-    def observe(self, difference: Array, seen: Array) -> None:
-        """Takes in the differences between sightings of the same people."""
-        mean = (difference @ seen + self._usual * USUAL_MEMORY) / (seen.sum() + USUAL_MEMORY)
-        self._usual = max(float(mean), MIN_USUAL)
-
-
-def differences(a: Array, b: Array) -> tuple[Array, Array]:
-    """Two (n, m) arrays: the mean difference of the bands that both sides show, and their share."""
-    a = a[:, None]
-    seen = np.minimum(np.minimum(a[..., SEEN:, :], b[..., SEEN:, :]), 1)
-    total = seen.sum(-1, keepdims=True) + 1e-3
-    changes = a[..., :SEEN, :] - b[..., :SEEN, :]
-    changes -= LIGHT_SHARE * (changes * seen).sum(-1, keepdims=True) / total
-    return (np.log1p(changes**2) * seen).sum((-2, -1)) / total[..., 0, 0], total[..., 0, 0] / BANDS
+@inlined
+def difference(a: Array, b: Array) -> tuple[float, float]:
+    """The mean difference of the bands that both sides show, and their share."""
+    total, surprise = 1e-3, 0.0
+    for band in range(BANDS):
+        total += _seen_in_both(a, b, band)
+    for channel in range(SEEN):
+        light = 0.0
+        for band in range(BANDS):
+            light += LIGHT_SHARE * (a[channel, band] - b[channel, band]) * _seen_in_both(a, b, band) / total
+        for band in range(BANDS):
+            change = a[channel, band] - b[channel, band] - light
+            surprise += math.log(1 + change**2) * _seen_in_both(a, b, band)
+    return surprise / total, total / BANDS
 
 
-def likeness(a: Array, b: Array) -> Array:
-    """The correlation of each row of grey levels in `a` with that in `b`; near 0 where either is plain."""
-    a, b = (rows - rows.sum(1, keepdims=True) / rows.shape[1] for rows in (a, b))
-    plain = a.shape[1] * PLAIN_LEVELS**2
-    return (a * b).sum(1) / np.sqrt(((a * a).sum(1) + plain) * ((b * b).sum(1) + plain))
+@inlined
+def _seen_in_both(a: Array, b: Array, band: int) -> float:
+    return min(a[SEEN, band], b[SEEN, band], 1.0)
+
+
+@inlined
+def cost(a: Array, b: Array, usual: float) -> float:
+    """Negative where colours speak for one person, positive for two, and 0 if little was seen.
+
+    Args:
+        usual: The `difference` between sightings of one person on this camera, in this light.
+    """
+    apart, seen = difference(a, b)
+    return WEIGHT * seen * min(apart / usual - NEUTRAL, MAX_DOUBT)
+
+
+@inlined
+def _likeness(a: Array, b: Array) -> float:
+    mean_a, mean_b, shared = a.sum() / len(a), b.sum() / len(b), 0.0
+    own_a = own_b = len(a) * PLAIN_LEVELS**2
+    for point in range(len(a)):
+        shared += (a[point] - mean_a) * (b[point] - mean_b)
+        own_a, own_b = own_a + (a[point] - mean_a) ** 2, own_b + (b[point] - mean_b) ** 2
+    return shared / math.sqrt(own_a * own_b)
+
+
+@compiled
+def likeness(a: Vector, b: Vector) -> float:
+    """The correlation of two rows of grey levels; near 0 where either is plain."""
+    return _likeness(a, b)

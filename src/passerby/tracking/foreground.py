@@ -1,10 +1,9 @@
 """Foreground segmentation ([VB] 3.1) on a grid just fine enough for the smallest person."""
 
 import cv2
-import numpy as np
 
-from passerby.geometry import boxes as oriented
-from passerby.geometry.boxes import Array
+from passerby.compiling import Canvas, Matrix, Size, compiled, inlined
+from passerby.geometry.boxes import HEIGHT, WIDTH, Array
 from passerby.scene.geometry import Geometry
 from passerby.scene.picture import Picture
 
@@ -22,11 +21,37 @@ def grid_size(geometry: Geometry) -> tuple[int, int]:
 
 def fill_boxes(mask: Array, boxes: Array, size: tuple[int, int], value: int, grow: float = 1.0) -> Array:
     """Paints oriented boxes, `grow` times their size, into a `mask` that spans a picture of `size`."""
-    if len(boxes):
-        corners = oriented.corners(boxes * (1, 1, grow, grow, 1, 1))
-        for polygon in (corners * (mask.shape[1] / size[0], mask.shape[0] / size[1])).astype(np.int32):
-            cv2.fillConvexPoly(mask, polygon, value)
+    _fill_boxes(mask, boxes, size, value, grow)
     return mask
+
+
+@compiled
+def _fill_boxes(mask: Canvas, boxes: Matrix, size: Size, value: int, grow: float) -> None:
+    """Paints, row by row, the cells that a box touches."""
+    rows, columns = mask.shape
+    cell_x, cell_y = size[0] / columns, size[1] / rows
+    for box in boxes:
+        x, y, up_x, up_y = box[0], box[1], box[4], box[5]
+        across, along = (grow * box[WIDTH] + cell_x) / 2, (grow * box[HEIGHT] + cell_y) / 2
+        reach = abs(up_x) * across + abs(up_y) * along
+        for row in range(*_cells(y - reach, y + reach, cell_y, rows)):
+            dy = (row + 0.5) * cell_y - y
+            sides, ends = _between(dy * up_x, -up_y, across), _between(dy * up_y, up_x, along)
+            first, last = _cells(x + max(sides[0], ends[0]), x + min(sides[1], ends[1]), cell_x, columns)
+            mask[row, first:last] = value
+
+
+@inlined
+def _between(start: float, slope: float, limit: float) -> tuple[float, float]:
+    """The range of x in which start + slope x lies within ±limit."""
+    slope = slope if abs(slope) > 1e-6 else 1e-6
+    return -start / slope - limit / abs(slope), -start / slope + limit / abs(slope)
+
+
+@inlined
+def _cells(low: float, high: float, cell: float, count: int) -> tuple[int, int]:
+    """The range of the cells whose centres lie between two positions."""
+    return min(max(int(low / cell + 0.5), 0), count), min(max(int(high / cell + 0.5), 0), count)
 
 
 class MixtureModel:

@@ -8,12 +8,14 @@ import math
 from typing import NamedTuple
 
 import cv2
+import numpy as np
 
-from passerby.geometry.boxes import Array
+from passerby.compiling import Matrix, Size, compiled, inlined
+from passerby.geometry.boxes import HEIGHT, Array, half_extent
 from passerby.scene.picture import Picture
 from passerby.tracking.flicker import Flicker
 from passerby.tracking.stabilisation import CAPTION_SHARE, middle, small_luma
-from passerby.tracking.track_state import Track
+from passerby.tracking.track_state import Track, TrackTable, boxes_at
 
 WALKING = 0.3  # person-heights a second
 # How long the picture must keep still after a walker has stopped dead. Noise could hide someone's swaying.
@@ -28,12 +30,12 @@ GRAINY_SECONDS, GRAINLESS_SECONDS = 10.0, 20.0
 GRAIN_PAUSE = 3.0  # seconds; with some encoders only key frames have new noise
 
 
-class _Pose(NamedTuple):
-    """Where in the luma plane someone was, and how fast they went."""
+class _Poses(NamedTuple):
+    """Those who were in a picture, the fastest first: (n, 4) where in its luma plane, how fast, and who."""
 
-    speed: float
-    window: tuple[slice, slice]
-    track: Track
+    windows: Array
+    speeds: Array
+    ids: Array
 
 
 class Freezing:
@@ -46,41 +48,47 @@ class Freezing:
         self.frozen, self.since = False, 0.0
         self._flicker = flicker
         self._still: Picture | None = None  # the picture at `since`
-        self._poses: list[_Pose] = []
+        self._poses = _Poses(np.empty((0, 4), np.intp), np.empty(0), np.empty(0, np.int64))
+        self._seen: dict[int, float] = {}  # when each of them was last detected, since then
         self._people = 0
         self._grainy_from = self._grainy_until = -math.inf
 
-    def update(self, picture: Picture, time: float, people: list[Track], gain: float) -> None:
+    def update(self, picture: Picture, time: float, people: Array, gain: float) -> None:
         """Takes in the next picture, whose brightness has to be multiplied by `gain`."""
         still, grainy = self._still, self._flicker.share >= GRAINY_SHARE
         tolerance = SAME_LEVELS / max(gain, 1) + SAME_DEVIATIONS * self._flicker.noise
+        posed = len(self._poses.ids) > 0
         if still is None or still.planes[0].shape != picture.planes[0].shape:
             moving = True
         elif self.frozen:
-            moving = (grainy and not self._poses) or self._differs(still, picture, THAW * tolerance)
+            moving = (grainy and not posed) or self._differs(still, picture, THAW * tolerance)
         elif not (moving := self._stirs(still, picture, people, tolerance)):
-            if self._is_unbelievable(still, tolerance, time) if self._poses else self._has_lost_grain(time):
+            self._seen.update(zip(people["id"].tolist(), people["seen"].tolist(), strict=True))
+            if self._is_unbelievable(still, tolerance, time) if posed else self._has_lost_grain(time):
                 moving = self._differs(still, picture, tolerance)
                 self.frozen = not moving
             else:  # what kept still for so long proves nothing, and must not hide a later freeze
                 moving = time - self.since > STANDING_SECONDS
         if moving:
             self.frozen, self.since, self._still = False, time, picture
-            poses = filter(None, (_pose(track, picture, time) for track in people))
-            self._poses, self._people = sorted(poses, key=lambda pose: -pose.speed), len(people)
-        if people or (grainy and time - self._grainy_until > GRAIN_PAUSE):
+            view = picture.shift, picture.size, picture.planes[0].shape
+            self._poses = _Poses(*_poses(people, boxes_at(people, time), *view))
+            self._people, self._seen = len(people), {}
+        if len(people) or (grainy and time - self._grainy_until > GRAIN_PAUSE):
             self._grainy_from = time
         if grainy:
             self._grainy_until = time
 
-    def _stirs(self, still: Picture, picture: Picture, people: list[Track], tolerance: float) -> bool:
+    def _stirs(self, still: Picture, picture: Picture, people: Array, tolerance: float) -> bool:
         """A quick test, which looks at one person only. Nearly every live picture passes it."""
-        if not self._poses:
-            return bool(people) or self._flicker.share > 0
-        fastest = self._poses[0]
-        set_off = fastest.speed <= WALKING and any(_speed(track) > WALKING for track in people)
+        windows, speeds, _ = self._poses
+        if not len(speeds):
+            return len(people) > 0 or self._flicker.share > 0
+        set_off = speeds[0] <= WALKING and _fastest(people) > WALKING
         return (
-            set_off or len(people) > self._people or _change(*_patches(still, picture, fastest)) > tolerance
+            set_off
+            or len(people) > self._people
+            or _change(*_patches(still, picture, windows[0])) > tolerance
         )
 
     def _is_unbelievable(self, still: Picture, tolerance: float, time: float) -> bool:
@@ -88,9 +96,13 @@ class Freezing:
         seconds = time - self.since
         if seconds < STOPPED_SECONDS:
             return False
-        found = (pose for pose in self._poses if pose.track.seen > time - seconds / 2)
-        distinct = [pose for pose in found if cv2.meanStdDev(still.planes[0][pose.window])[1] > tolerance]
-        if any(pose.speed > WALKING for pose in distinct):
+        distinct = [
+            speed
+            for window, speed, identity in zip(*self._poses, strict=True)
+            if self._seen.get(identity, -math.inf) > time - seconds / 2
+            and cv2.meanStdDev(_patch(still, window))[1] > tolerance
+        ]
+        if any(speed > WALKING for speed in distinct):
             return not self._flicker.noise or seconds >= NOISY_STOPPED_SECONDS
         noisy = self._grainy_until > self.since + STOPPED_SECONDS / 2  # if only in key frames
         return len(distinct) >= (NOISY_GROUP if noisy else 1) and seconds * len(distinct) >= STANDING_SECONDS
@@ -102,33 +114,64 @@ class Freezing:
         return steady and sudden and time - self.since >= GRAINLESS_SECONDS
 
     def _differs(self, still: Picture, picture: Picture, tolerance: float) -> bool:
-        pairs = [_patches(still, picture, pose) for pose in self._poses]
+        pairs = [_patches(still, picture, window) for window in self._poses.windows]
         pairs.append((middle(small_luma(still)), middle(small_luma(picture))))
         return any(_change(*pair) > tolerance for pair in pairs)
 
 
+@inlined
 def _speed(track: Track) -> float:
-    return math.hypot(track.filter.vx, track.filter.vy) / track.shape[1]
+    return math.hypot(track.vx, track.vy) / track.box[HEIGHT]
 
 
-def _pose(track: Track, picture: Picture, time: float) -> _Pose | None:
-    """None for someone who is wholly where a clock may tick."""
-    x, y, width, height, up_x, up_y = track.box_at(time)
-    rows, columns = picture.planes[0].shape
-    across, down = (abs(up_x) * height + abs(up_y) * width) / 2, (abs(up_y) * height + abs(up_x) * width) / 2
-    (shift_x, shift_y), size = picture.shift.tolist(), picture.size
-    left, right = (int(min(max((x + shift_x + dx) / size[0], 0), 1) * columns) for dx in (-across, across))
-    top, bottom = (
-        int(min(max((y + shift_y + dy) / size[1], CAPTION_SHARE), 1 - CAPTION_SHARE) * rows)
-        for dy in (-down, down)
-    )
-    if min(right - left, bottom - top) < 4:
-        return None
-    return _Pose(_speed(track), (slice(top, bottom), slice(left, right)), track)
+@compiled
+def _fastest(people: TrackTable) -> float:
+    speed = 0.0
+    for track in people:
+        speed = max(speed, _speed(track))
+    return speed
 
 
-def _patches(one: Picture, other: Picture, pose: _Pose) -> tuple[Array, Array]:
-    return cv2.resize(one.planes[0][pose.window], PATCH), cv2.resize(other.planes[0][pose.window], PATCH)
+@compiled
+def _poses(
+    people: TrackTable, boxes: Matrix, shift: tuple[float, float], size: Size, shape: Size
+) -> tuple[Array, Array, Array]:
+    """As `_Poses`, with only the first in its place. Whoever is wholly where a clock may tick is left out."""
+    windows, speeds = np.empty((len(people), 4), np.intp), np.empty(len(people))
+    ids, count = np.empty(len(people), np.int64), 0
+    for index, box in enumerate(boxes):
+        x, y, (across, down) = box[0] + shift[0], box[1] + shift[1], half_extent(box)
+        left, right = _span(x, across, size[0], 0.0, shape[1])
+        top, bottom = _span(y, down, size[1], CAPTION_SHARE, shape[0])
+        if min(right - left, bottom - top) >= 4:
+            speed, place = _speed(people[index]), count
+            if count and speed > speeds[0]:
+                speeds[count], ids[count], place = speeds[0], ids[0], 0
+                for side in range(4):
+                    windows[count, side] = windows[0, side]
+            speeds[place], ids[place], count = speed, people[index].id, count + 1
+            windows[place, 0], windows[place, 1], windows[place, 2], windows[place, 3] = (
+                left,
+                top,
+                right,
+                bottom,
+            )
+    return windows[:count], speeds[:count], ids[:count]
+
+
+@inlined
+def _span(centre: float, half: float, length: int, margin: float, pixels: int) -> tuple[int, int]:
+    low, high = (centre - half) / length, (centre + half) / length
+    return int(min(max(low, margin), 1 - margin) * pixels), int(min(max(high, margin), 1 - margin) * pixels)
+
+
+def _patch(picture: Picture, window: Array) -> Array:
+    left, top, right, bottom = window.tolist()
+    return picture.planes[0][top:bottom, left:right]
+
+
+def _patches(one: Picture, other: Picture, window: Array) -> tuple[Array, Array]:
+    return cv2.resize(_patch(one, window), PATCH), cv2.resize(_patch(other, window), PATCH)
 
 
 def _change(one: Array, other: Array) -> float:

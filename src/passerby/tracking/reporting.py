@@ -6,8 +6,8 @@ from datetime import datetime
 
 import numpy as np
 
-from passerby.geometry import boxes as oriented
-from passerby.geometry.boxes import CENTRE, Array
+from passerby.compiling import Indices, Matrix, Vector, compiled
+from passerby.geometry.boxes import CORNER_STEPS, Array, half_extent, point_in
 from passerby.geometry.polygons import Polygons, inside
 from passerby.people import People
 from passerby.scene.geometry import Geometry
@@ -52,9 +52,8 @@ class Reporter:
                 shown &= ~inside(polygon, feet)
             numbers, ids, boxes, feet, scores = (each[shown] for each in (numbers, ids, boxes, feet, scores))
         shifts = np.array([moment.shift for moment in moments])
-        feet = (feet + shifts[numbers]) * self._zoom
-        arrays = ids, *_in_video(boxes, shifts[numbers], self._zoom), feet, scores
-        ends = np.searchsorted(numbers, np.arange(len(moments) + 1)).tolist()
+        arrays = ids, *_in_video(boxes, feet, numbers, shifts, self._zoom), scores
+        ends = numbers.searchsorted(np.arange(len(moments) + 1)).tolist()
         return [
             _people(moment, [array[first:last] for array in arrays], (x, y))
             for moment, (x, y), first, last in zip(
@@ -70,11 +69,19 @@ def _people(moment: Moment, arrays: list[Array], shift: tuple[float, float]) -> 
     return People(moment.number, moment.time, ids, xyxy, corners, feet, scores, moment.clock, gap, *view)
 
 
-def _in_video(boxes: Array, shifts: Array, zoom: Array) -> tuple[Array, Array]:
-    """The upright boxes and corners, in the video's pixels, of oriented boxes in the scene's."""
-    if not len(boxes):
-        return np.empty((0, 4)), np.empty((0, 4, 2))
-    boxes = np.column_stack([boxes[:, CENTRE] + shifts, boxes[:, 2:]])
-    corners = oriented.corners(boxes) * zoom
-    xyxy = (oriented.xyxy(boxes).reshape(-1, 2, 2) * zoom).reshape(-1, 4)
-    return xyxy, corners
+@compiled
+def _in_video(
+    boxes: Matrix, feet: Matrix, numbers: Indices, shifts: Matrix, zoom: Vector
+) -> tuple[Array, Array, Array]:
+    """The upright boxes, corners and feet, in the video's pixels, of people in the scene's."""
+    xyxy, corners, moved = np.empty((len(boxes), 4)), np.empty((len(boxes), 4, 2)), np.empty((len(boxes), 2))
+    for index, box in enumerate(boxes):
+        for axis in range(2):
+            shift, half = shifts[numbers[index], axis], half_extent(box)[axis]
+            moved[index, axis] = (feet[index, axis] + shift) * zoom[axis]
+            xyxy[index, axis] = (box[axis] + shift - half) * zoom[axis]
+            xyxy[index, axis + 2] = (box[axis] + shift + half) * zoom[axis]
+            for corner in range(4):
+                point = point_in(box, CORNER_STEPS[corner, 0], CORNER_STEPS[corner, 1])
+                corners[index, corner, axis] = (point[axis] + shift) * zoom[axis]
+    return xyxy, corners, moved

@@ -9,11 +9,11 @@ import numpy as np
 
 from passerby.errors import SceneError
 from passerby.geometry.boxes import Array
-from passerby.scene.picture import BLACK, GAIN_RANGE, Picture
+from passerby.scene.picture import GAIN_RANGE, Picture
+from passerby.scene.sampling import BLACK
 from passerby.tracking.flicker import Flicker
 from passerby.tracking.freezing import Freezing
 from passerby.tracking.stabilisation import Stabiliser, coarse, is_featureless, small_luma
-from passerby.tracking.track_state import Track
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +75,7 @@ class Sight:
                 "Learn a scene from this footage."
             )
 
-    def look(self, picture: Picture, time: float, people: list[Track]) -> bool:
+    def look(self, picture: Picture, time: float, people: Array) -> bool:
         """Whether the picture can be tracked. Doubt stops that a moment before the camera is `blind`."""
         self._time = time
         self._flicker.update(picture)

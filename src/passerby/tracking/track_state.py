@@ -1,12 +1,13 @@
-"""What is known about one person, and about one picture's detections."""
+"""What is known about each person, as one row of a table, and about one picture's detections."""
 
 import math
-from dataclasses import dataclass
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from passerby.geometry.boxes import NO_BOXES, Array
-from passerby.tracking.kalman import Kalman
+from passerby.compiling import Matrix, Vector, Volume, compiled, inlined
+from passerby.geometry.boxes import HEIGHT, WIDTH, Array
+from passerby.tracking import clothing, kalman
 
 SIZE_SECONDS = 0.4  # smoothing of the box
 WEAK_NOISE, WEAK_SIZE_RATE = 1.8, 0.4  # a detection under the threshold is usually of someone half hidden
@@ -15,9 +16,23 @@ HIDDEN_NOISE = 2.0
 MAX_EVIDENCE, STEADY_EVIDENCE = 3.0, 1.5
 REST_SECONDS = 0.2  # lets a steady track miss every other detection at the default interval
 
+TRACK = np.dtype(
+    [
+        ("key", np.int64),  # every track has its own
+        ("id", np.int64),  # 0 until there is enough evidence to publish it
+        ("sightings", np.int64),
+        *[(name, float) for name in ("born", "seen", "score", "margin", "evidence", "first_x", "first_y")],
+        *kalman.FIELDS,
+        ("last_box", float, 6),
+        ("colours", float, (4, clothing.BANDS)),
+    ]
+)
+Track = Any
+TrackTable = Annotated[Array, TRACK, 1, False]
+NO_TRACKS = np.zeros(0, TRACK)
 
-@dataclass(frozen=True)
-class Candidates:
+
+class Candidates(NamedTuple):
     """One picture's detections, as parallel arrays. `margins` are scores less the local thresholds."""
 
     boxes: Array
@@ -26,38 +41,58 @@ class Candidates:
     colours: Array
 
 
-class Track:
-    """One person, from first sighting on. `id` is None until there is enough evidence to publish it."""
-
-    def __init__(self, box: list[float], score: float, margin: float, colours: Array, time: float) -> None:
-        self.id: int | None = None
-        self.filter = Kalman(box[0], box[1], time)
-        self.shape = box[2:]
-        self.colours = colours
-        self.first_box = self.last_box = box
-        self.born = self.seen = time
-        self.score, self.evidence, self.sightings = score, margin, 1
-        self._margin = margin
-
-    def is_steady(self, time: float) -> bool:
-        return self.evidence >= STEADY_EVIDENCE and self._margin > 0 and time - self.seen < REST_SECONDS
-
-    def box_at(self, time: float) -> list[float]:
-        return [*self.filter.at(time), *self.shape]
-
-    def update(self, box: list[float], score: float, margin: float, hidden: float, time: float) -> None:
-        """Takes in a detection, of which the share `hidden` lies behind other people."""
-        doubt = 1 + HIDDEN_NOISE * hidden
-        self.filter.correct(box[0], box[1], noise=doubt * (1.0 if margin >= 0 else WEAK_NOISE))
-        self.sightings += 1
-        elapsed = time - self.seen
-        rate = max(1 / self.sightings, 1 - math.exp(-elapsed / SIZE_SECONDS))
-        rate *= (1 if margin >= 0 else WEAK_SIZE_RATE) / doubt
-        width, height = self.shape[:2]
-        self.shape = [width + rate * (box[2] - width), height + rate * (box[3] - height), *box[4:]]
-        self.score, self._margin, self.seen, self.last_box = score, margin, time, box
-        self.evidence = min(self.evidence + margin, MAX_EVIDENCE)
+CandidateArrays = tuple[Matrix, Vector, Vector, Volume]
 
 
-def boxes_at(tracks: list[Track], time: float) -> Array:
-    return np.array([track.box_at(time) for track in tracks]) if tracks else NO_BOXES
+@inlined
+def begin(track: Track, found: CandidateArrays, index: int, margin: float, time: float) -> None:
+    box = found[0][index]
+    kalman.begin(track, box, time)
+    track.born, track.first_x, track.first_y, track.evidence = time, box[0], box[1], 0.0
+    _note(track, found, index, margin, time)
+
+
+@inlined
+def update(
+    track: Track, found: CandidateArrays, index: int, margin: float, hidden: float, time: float
+) -> None:
+    """Takes in a detection, of which the share `hidden` lies behind other people."""
+    box, doubt = found[0][index], 1 + HIDDEN_NOISE * hidden
+    kalman.correct(track, box[0], box[1], doubt * (1.0 if margin >= 0 else WEAK_NOISE))
+    rate = max(1 / (track.sightings + 1), 1 - math.exp((track.seen - time) / SIZE_SECONDS))
+    rate *= (1.0 if margin >= 0 else WEAK_SIZE_RATE) / doubt
+    for side in (WIDTH, HEIGHT):
+        track.box[side] += rate * (box[side] - track.box[side])
+    track.box[4], track.box[5] = box[4], box[5]
+    _note(track, found, index, margin, time)
+
+
+@inlined
+def _note(track: Track, found: CandidateArrays, index: int, margin: float, time: float) -> None:
+    boxes, scores, _, colours = found
+    for column in range(6):
+        track.last_box[column] = boxes[index, column]
+    clothing.blend(track.colours, colours[index])
+    track.score, track.margin, track.seen = scores[index], margin, time
+    track.evidence = min(track.evidence + margin, MAX_EVIDENCE)
+    track.sightings += 1
+
+
+@inlined
+def is_steady(track: Track, time: float) -> bool:
+    return track.evidence >= STEADY_EVIDENCE and track.margin > 0 and time - track.seen < REST_SECONDS
+
+
+@inlined
+def expected_boxes(tracks: Array, time: float) -> Array:
+    boxes = np.empty((len(tracks), 6))
+    for index, track in enumerate(tracks):
+        for column in range(2, 6):
+            boxes[index, column] = track.box[column]
+        boxes[index, 0], boxes[index, 1] = kalman.at(track, time)
+    return boxes
+
+
+@compiled
+def boxes_at(tracks: TrackTable, time: float) -> Array:
+    return expected_boxes(tracks, time)

@@ -3,14 +3,17 @@
 import logging
 import math
 from collections.abc import Sequence
+from functools import partial
 from os import PathLike
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from passerby.compiling import compile_all
 from passerby.detectors import detector_for
 from passerby.detectors.base import Detector
-from passerby.detectors.search import search
+from passerby.detectors.learned import LearnedDetector
+from passerby.detectors.search import Detections, look, merge
 from passerby.errors import InputError
 from passerby.files import PathName
 from passerby.geometry.boxes import Array
@@ -25,7 +28,7 @@ from passerby.tracking.foreground import MixtureModel
 from passerby.tracking.proposals import Proposals
 from passerby.tracking.reporting import Moment, Reporter
 from passerby.tracking.sight import Sight
-from passerby.tracking.track_state import Track, boxes_at
+from passerby.tracking.track_state import NO_TRACKS, boxes_at
 from passerby.tracking.tracks import Tracks
 from passerby.tracking.verification import Verifier
 from passerby.video import Frame
@@ -66,8 +69,12 @@ class Tracker:
         detector = detector or scene.detector
         tuned = detector == scene.detector == "learned"
         self.detector = detector_for(scene, detector, dpm_model) if isinstance(detector, str) else detector
+        self._close_up = (
+            self.detector.close_up() if isinstance(self.detector, LearnedDetector) else self.detector
+        )
         self._verifier = Verifier(scene, None if tuned else self.detector.threshold)
         self._ignore = ignore if isinstance(ignore, Polygons) else Polygons(ignore)
+        compile_all()
         self.reset()
 
     def reset(self) -> None:
@@ -111,54 +118,60 @@ class Tracker:
     def people(self) -> People:
         """The people in the frame that was observed last."""
         shown = self.present()
-        ids, scores = np.array([t.id for t in shown], np.int64), np.array([t.score for t in shown])
-        boxes = boxes_at(shown, self._time)
-        return self.reporter.people([self.moment], np.zeros(len(shown), np.intp), ids, boxes, scores)[0]
+        rows = np.zeros(len(shown), np.intp), shown["id"].copy(), boxes_at(shown, self._time)
+        return self.reporter.people([self.moment], *rows, shown["score"].copy())[0]
 
     def finish(self) -> None:
         """Raises `SceneError` if the frames so far have shown another view and never the scene's."""
         self.sight.insist()
 
-    def present(self) -> list[Track]:
+    def present(self) -> Array:
         """The confirmed tracks that were seen a moment ago, by id."""
         return self._tracks.present(self._detected_at)
 
-    def observe(self, frame: Frame) -> list[Track]:
-        """Takes in a frame, and returns the tracks that were detected in it, provisional ones too."""
+    def observe(self, frame: Frame) -> Array:
+        """Takes in a frame, and returns the active tracks if it was searched, provisional ones too."""
         step = self._advance(frame)
         due = frame.time + step / 2 - self._detected_at >= self.interval * self._pace
-        detected = self._look(frame) if due else []
+        detected = self._look(frame) if due else NO_TRACKS
         when = frame.index, frame.time, frame.clock, frame.gap, step if step < math.inf else 0.0
         self.moment = Moment(*when, frame.size, self.shift, self.sight.blind)
         return detected
 
-    def _look(self, frame: Frame) -> list[Track]:
+    def _look(self, frame: Frame) -> Array:
         people, self._detected_at = self.present(), frame.time
-        picture, was_blind = Picture(frame.planes(), self.scene.size), self.sight.blind
+        planes, mix = frame.decoded_planes()
+        picture, was_blind = Picture(planes, self.scene.size, mix), self.sight.blind
         if not self.sight.look(picture, frame.time, people):
             if self.sight.blind:
                 self._tracks.end_all()
-            return []
+            return NO_TRACKS
         picture = self._background.match_exposure(picture.shifted(self.shift), self.sight.max_gain)
         if was_blind:
             self._background.resume(picture)
             self._mixture = MixtureModel(self._background.picture, self._proposals.points.grid)
         return self.detect_and_track(picture, frame.time)
 
-    def detect_and_track(self, picture: Picture, time: float) -> list[Track]:
+    def detect_and_track(self, picture: Picture, time: float) -> Array:
         """`observe`, for a picture whose shake and exposure have been undone."""
         tracks, background = self._tracks, self._background.picture
         expected = tracks.predict(time, self._flow.steps(picture, tracks.boxes()))
         foreground = self._mixture.foreground(picture, time)
-        tiles, stirring = self._proposals.tiles(foreground, expected, tracks.resting(expected, time), time)
-        found = search(self.detector, picture, background, tiles, self.scene.regions_at(tiles))
+        lone, grouped = tracks.needing_tiles()
+        changes = partial(self._background.changes, picture, self._proposals.points.grid)
+        tiles = self._proposals.tiles(foreground, changes, expected, grouped, time)
+        found = self._detect(picture, (self._close_up, lone), (self.detector, tiles))
         candidates = self._verifier.verify(found, picture, background, self.reporter.ignored)
-        tracks.update(expected, candidates, time)
+        tracks.update(candidates)
         self._background.update(picture, tracks.active, time)
 
-        idle = not stirring and not tracks.active
-        self._pace = IDLE_PACE if idle else HURRIED_PACE if tracks.someone_hidden(time) else 1
-        return [track for track in tracks.active if track.seen == time]
+        idle = not self._proposals.stirring and not len(tracks.active)
+        self._pace = IDLE_PACE if idle else HURRIED_PACE if tracks.someone_hidden() else 1
+        return tracks.active
+
+    def _detect(self, picture: Picture, *tasks: tuple[Detector, Array]) -> Detections:
+        background, regions = self._background.picture, self.scene.regions_at
+        return merge([look(by, picture, background, at, regions(at)) for by, at in tasks if len(at)])
 
     def _advance(self, frame: Frame) -> float:
         """Moves time on to `frame`. Returns the seconds since the one before."""

@@ -1,15 +1,25 @@
 """The life of tracks: born provisional, confirmed with an id, lost, found again or ended."""
 
 import math
-from itertools import compress
 
 import numpy as np
 
-from passerby.geometry import boxes as oriented
-from passerby.geometry.boxes import HEIGHT, Array
-from passerby.tracking import clothing
+from passerby.compiling import Indices, Matrix, Size, compiled, inlined
+from passerby.geometry.boxes import HEIGHT, WIDTH, Array, area, intersection, is_nearer, offset
+from passerby.tracking import clothing, kalman, track_state
 from passerby.tracking.association import Association
-from passerby.tracking.track_state import STEADY_EVIDENCE, Candidates, Track, boxes_at
+from passerby.tracking.track_state import (
+    NO_TRACKS,
+    STEADY_EVIDENCE,
+    TRACK,
+    CandidateArrays,
+    Candidates,
+    Track,
+    TrackTable,
+    boxes_at,
+    expected_boxes,
+    is_steady,
+)
 
 OVERLAP_STRICTNESS = 0.3  # added to the threshold of a box that lies wholly on a known person
 CONFIRM_SIGHTINGS = 3  # enough for a speed, by which a lost person is recognised
@@ -24,18 +34,21 @@ LONE_DISTANCE = 0.6, 1.0  # person-heights across and along, within which two pe
 
 
 class Tracks:
-    """All the tracks of one camera."""
+    """All the tracks of one camera.
 
-    def __init__(self, size: tuple[int, int]) -> None:
+    Attributes:
+        active: The table of those that are looked for.
+    """
+
+    def __init__(self, size: Size) -> None:
         self._size = size
-        self.active: list[Track] = []
-        self._lost: list[Track] = []
-        self._last_id = 0
+        self.active = self._lost = NO_TRACKS
+        self._last_id = self._last_key = 0
         self._association = Association()
         self._time = -math.inf
 
     def end_all(self) -> None:
-        self.active, self._lost = [], []
+        self.active = self._lost = NO_TRACKS
 
     def boxes(self) -> Array:
         """Where the active tracks were last expected or seen."""
@@ -48,100 +61,164 @@ class Tracks:
             steps: How far each was seen to move since the last time, or NaN.
         """
         # At a low frame rate, a track is owed one more look however long ago it was seen.
-        missed = max(self._time, time - REMEMBER_SECONDS / 2)
-        active = []
-        for track, (dx, dy) in zip(self.active, steps.tolist(), strict=True):
-            if not math.isnan(dx):
-                track.filter.steer(dx, dy, time)
-            patience = EXPECTED_SECONDS if track.id else PROVISIONAL_SECONDS
-            if missed - track.seen < patience and track.evidence > MIN_EVIDENCE:
-                track.filter.predict(time)
-                active.append(track)
-            elif track.id and not self._is_leaving(track):
-                self._lost.append(track)
-        self._lost = [track for track in self._lost if time - track.seen < REMEMBER_SECONDS]
-        self.active, self._time = active, time
-        return boxes_at(active, time)
+        missed, self._time = max(self._time, time - REMEMBER_SECONDS / 2), time
+        kept, lost = _predict(self.active, steps, missed, time, self._size)
+        if len(lost):
+            self._lost = _joined(self._remembered(), self.active.take(lost))
+        if len(kept) < len(self.active):
+            self.active = self.active.take(kept)
+        return self.boxes()
 
-    def present(self, time: float) -> list[Track]:
+    def present(self, time: float) -> Array:
         """The confirmed tracks that were seen a moment before `time`, and those behind them, by id."""
-        known = [track for track in self.active if track.id]
-        shown = [track for track in known if time - track.seen < COAST_SECONDS]
-        unseen = [track for track in known if track not in shown and track.evidence > STEADY_EVIDENCE]
-        if shown and unseen:
-            boxes = boxes_at(unseen, time)
-            covered = oriented.intersections(boxes, boxes_at(shown, time)).sum(1) / oriented.areas(boxes)
-            shown += compress(unseen, covered > MIN_COVER)
-        return sorted(shown, key=lambda track: track.id or 0)
+        return self.active.take(_present(self.active, time))
 
-    def someone_hidden(self, time: float) -> bool:
+    def someone_hidden(self) -> bool:
         """Whether a known person was just looked for in vain. That is when ids get mixed up."""
-        return any(track.id and track.seen < time and not track.is_steady(time) for track in self.active)
+        return _someone_hidden(self.active, self._time)
 
-    def resting(self, expected: Array, time: float) -> Array:
-        """Which active tracks can go without a tile this time: those surely seen just now, and alone."""
-        steady = np.array([track.is_steady(time) for track in self.active], bool)
-        if steady.any():
-            right, up = np.abs(oriented.offsets(expected, expected)) / expected[:, HEIGHT, None]
-            steady &= ((right < LONE_DISTANCE[0]) & (up < LONE_DISTANCE[1])).sum(1) == 1
-        return steady
+    def needing_tiles(self) -> tuple[Array, Array]:
+        """The boxes of those who are alone, unless they were surely seen just now; and of those in groups."""
+        return _needing_tiles(self.active, self._time)
 
-    def update(self, expected: Array, found: Candidates, time: float) -> None:
+    def update(self, found: Candidates) -> None:
         """Continues tracks with any detection, and starts new ones from strong detections only."""
         if not len(found.scores):
             return
-        pairs = self._association.match(self.active, expected, found)
-        if matched := [self.active[track] for track in pairs.values()]:
-            blended = clothing.blend(
-                np.array([track.colours for track in matched]), found.colours[list(pairs)]
-            )
-            for track, colours in zip(matched, blended, strict=True):
-                track.colours = colours
-        margins = found.margins
-        known = [index for index, track in pairs.items() if self.active[track].id]
-        shares = oriented.intersections(found.boxes, found.boxes) / oriented.areas(found.boxes)[:, None]
-        if 0 < len(known) < len(margins):
-            # A box on top of a known person is more often a second box on them than a second person.
-            covered = shares[:, known].max(1)
-            covered[known] = 0
-            margins = margins - OVERLAP_STRICTNESS * covered
-        hidden = np.minimum((shares * _nearer(found.boxes)).sum(1), 1).tolist()
-        rows = zip(found.boxes.tolist(), found.scores.tolist(), margins.tolist(), strict=True)
-        for index, (box, score, margin) in enumerate(rows):
-            if index in pairs:
-                self.active[pairs[index]].update(box, score, margin, hidden[index], time)
-            elif margin >= 0:
-                self.active.append(Track(box, score, margin, found.colours[index], time))
-        self._confirm(time)
+        owners = self._association.match(self.active, found)
+        born = np.zeros(len(owners), TRACK)
+        births, ready = _update(self.active, found[:], owners, self._time, born, self._last_key)
+        if births:
+            self.active, self._last_key = _joined(self.active, born[:births]), self._last_key + births
+        if len(ready):
+            self._confirm(ready)
 
-    def _confirm(self, time: float) -> None:
+    def _confirm(self, ready: Array) -> None:
         """Gives ids to the tracks that have earned one: that of someone who was lost nearby, or a new one."""
-        ready = [
-            track
-            for track in self.active
-            if not track.id and track.sightings >= CONFIRM_SIGHTINGS and track.evidence >= CONFIRM_EVIDENCE
-        ]
-        if not ready:
-            return
-        unseen = self._lost + [track for track in self.active if track.id and track.seen < time]
-        pairs = self._association.rejoin(unseen, ready)
-        for index, track in enumerate(ready):
-            if index in pairs:
-                old = unseen[pairs[index]]
-                track.id, track.colours = old.id, clothing.blend(old.colours, track.colours)
-                (self._lost if old in self._lost else self.active).remove(old)
-            else:
-                track.id = self._last_id = self._last_id + 1
+        active, lost = self.active, self._remembered()
+        unseen = _joined(lost, active[(active["id"] > 0) & (active["seen"] < self._time)])
+        olds = self._association.rejoin(unseen, active.take(ready))
+        self._last_id = _inherit(active, ready, unseen, olds, self._last_id)
+        for key in unseen["key"][olds[olds >= 0]].tolist():
+            active, lost = active[active["key"] != key], lost[lost["key"] != key]
+        self.active, self._lost = active, lost
 
-    def _is_leaving(self, track: Track) -> bool:
-        """Whether someone was last seen walking out of the picture. Who comes back is a new visitor."""
-        x = track.last_box[0] + track.filter.vx * LEAVING_SECONDS
-        y = track.last_box[1] + track.filter.vy * LEAVING_SECONDS
-        margin = track.shape[0] / 2
-        return not (margin < x < self._size[0] - margin and margin < y < self._size[1] - margin)
+    def _remembered(self) -> Array:
+        return self._lost[self._time - self._lost["seen"] < REMEMBER_SECONDS]
 
 
-def _nearer(boxes: Array) -> Array:
-    """(n, n): whether the second of each two is nearer to the camera: their feet are lower."""
-    halves = boxes[:, HEIGHT] / 2
-    return oriented.offsets(boxes, boxes)[1] - halves < -halves[:, None] - 1e-6
+def _joined(first: Array, second: Array) -> Array:
+    """Five times as fast as concatenating the records, whose fields NumPy would compare one by one."""
+    return np.concatenate([first.view(np.uint8), second.view(np.uint8)]).view(TRACK)
+
+
+@compiled
+def _predict(
+    tracks: TrackTable, steps: Matrix, missed: float, time: float, size: Size
+) -> tuple[Array, Array]:
+    """Returns which tracks go on, and which are lost but may be found again."""
+    kept, lost = np.zeros(len(tracks), np.bool_), np.zeros(len(tracks), np.bool_)
+    for index, track in enumerate(tracks):
+        if not math.isnan(steps[index, 0]):
+            kalman.steer(track, steps[index, 0], steps[index, 1], time)
+        patience = EXPECTED_SECONDS if track.id else PROVISIONAL_SECONDS
+        if missed - track.seen < patience and track.evidence > MIN_EVIDENCE:
+            kalman.predict(track, time)
+            kept[index] = True
+        else:
+            lost[index] = track.id > 0 and not _is_leaving(track, size)
+    return kept.nonzero()[0], lost.nonzero()[0]
+
+
+@inlined
+def _is_leaving(track: Track, size: Size) -> bool:
+    """Whether someone was last seen walking out of the picture. Who comes back is a new visitor."""
+    x, y = track.last_box[0] + track.vx * LEAVING_SECONDS, track.last_box[1] + track.vy * LEAVING_SECONDS
+    margin = track.box[WIDTH] / 2
+    return not (margin < x < size[0] - margin and margin < y < size[1] - margin)
+
+
+@compiled
+def _present(tracks: TrackTable, time: float) -> Array:
+    shown, count = np.empty(len(tracks), np.intp), 0
+    for index, track in enumerate(tracks):
+        covered = 0.0
+        if track.id and not _is_coasting(track, time) and track.evidence > STEADY_EVIDENCE:
+            for other in tracks:
+                covered += intersection(track.box, other.box) if _is_coasting(other, time) else 0.0
+        if _is_coasting(track, time) or covered > MIN_COVER * area(track.box):
+            place = count
+            while place and tracks[shown[place - 1]].id > track.id:
+                shown[place], place = shown[place - 1], place - 1
+            shown[place], count = index, count + 1
+    return shown[:count]
+
+
+@inlined
+def _is_coasting(track: Track, time: float) -> bool:
+    return track.id > 0 and time - track.seen < COAST_SECONDS
+
+
+@compiled
+def _someone_hidden(tracks: TrackTable, time: float) -> bool:
+    hidden = False
+    for track in tracks:
+        hidden |= track.id > 0 and track.seen < time and not is_steady(track, time)
+    return hidden
+
+
+@compiled
+def _needing_tiles(tracks: TrackTable, time: float) -> tuple[Array, Array]:
+    lone, grouped = np.empty(len(tracks), np.bool_), np.empty(len(tracks), np.bool_)
+    for index, track in enumerate(tracks):
+        near, height = 0, track.box[HEIGHT]
+        for other in tracks:
+            right, up = offset(track.box, other.box)
+            near += abs(right) < LONE_DISTANCE[0] * height and abs(up) < LONE_DISTANCE[1] * height
+        lone[index], grouped[index] = near < 2 and not is_steady(track, time), near > 1
+    boxes = expected_boxes(tracks, time)
+    return boxes[lone], boxes[grouped]
+
+
+@compiled
+def _update(
+    tracks: TrackTable, found: CandidateArrays, owners: Indices, time: float, born: TrackTable, last_key: int
+) -> tuple[int, Array]:
+    """Returns how many rows of `born` it has filled, and which of `tracks` have earned an id."""
+    boxes, _, margins, _ = found
+    births, ready = 0, np.zeros(len(tracks), np.bool_)
+    for index, box in enumerate(boxes):
+        on_known = hidden = 0.0
+        for other in range(len(boxes)):
+            share = intersection(box, boxes[other]) / area(box)
+            hidden += share if is_nearer(boxes[other], box) else 0.0
+            if owners[other] >= 0 and tracks[owners[other]].id:
+                on_known = max(on_known, share)
+        # A box on top of a known person is more often a second box on them than a second person.
+        owner, margin = owners[index], margins[index] - OVERLAP_STRICTNESS * on_known
+        if owner >= 0:
+            track = tracks[owner]
+            track_state.update(
+                track, found, index, margins[index] if track.id else margin, min(hidden, 1.0), time
+            )
+            ready[owner] = (
+                not track.id and track.sightings >= CONFIRM_SIGHTINGS and track.evidence >= CONFIRM_EVIDENCE
+            )
+        elif margin >= 0:
+            track_state.begin(born[births], found, index, margin, time)
+            born[births].key = last_key + births + 1
+            births += 1
+    return births, ready.nonzero()[0]
+
+
+@compiled
+def _inherit(tracks: TrackTable, ready: Indices, unseen: TrackTable, olds: Indices, last_id: int) -> int:
+    """Gives each of the `ready` tracks the id and colours of its old one, or a new id. Returns the last."""
+    for index, old in enumerate(olds):
+        track = tracks[ready[index]]
+        if old >= 0:
+            track.id = unseen[old].id
+            clothing.blend(track.colours, unseen[old].colours)
+        else:
+            track.id = last_id = last_id + 1
+    return last_id

@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from passerby.compiling import Matrix, Size, Vector, compiled
 from passerby.detectors.search import Detections
-from passerby.geometry import boxes as oriented
-from passerby.geometry.boxes import CENTRE, HEIGHT, NO_BOXES, UP, Array
+from passerby.geometry.boxes import HEIGHT, NO_BOXES, Array, point_in
 from passerby.geometry.polygons import inside
 from passerby.scene import Scene
+from passerby.scene.geometry import up_direction, usual_height
 from passerby.scene.picture import Picture
-from passerby.scene.regions import look_up
+from passerby.scene.regions import value_at
 from passerby.tracking import clothing
 from passerby.tracking.track_state import Candidates
 
@@ -35,15 +36,39 @@ class Verifier:
         """Drops scenery and those who stand in the `ignored` polygons, which lie in the scene."""
         if not len(found.scores):
             return _NOBODY
-        boxes, geometry = found.boxes.copy(), self._geometry
-        boxes[:, UP] = geometry.up_at(boxes[:, CENTRE])
-        feet = oriented.feet(boxes)
-        thresholds = look_up(self._thresholds, feet, geometry.size)
-        ratios = boxes[:, HEIGHT] / geometry.height_at(feet)
-        odd = (ratios < USUAL_HEIGHTS[0]) | (ratios > USUAL_HEIGHTS[1])
-        margins = found.scores - thresholds - odd * ODD_HEIGHT_STRICTNESS * (1 - thresholds)
-        colours, scenery = clothing.describe(picture, background, boxes)
-        keep = ~scenery
+        geometry = self._geometry
+        model = geometry.up, geometry.height, geometry.height_range, geometry.size
+        boxes, margins = _margins(found.boxes, found.scores, self._thresholds, *model)
+        colours, dropped = clothing.describe(picture, background, boxes)
         for polygon in ignored:
-            keep &= ~inside(polygon, geometry.feet_of(boxes))
-        return Candidates(boxes[keep], found.scores[keep], margins[keep], colours[keep])
+            dropped |= inside(polygon, geometry.feet_of(boxes))
+        candidates = Candidates(boxes, found.scores, margins, colours)
+        return (
+            Candidates(*(each[~dropped] for each in candidates)) if np.count_nonzero(dropped) else candidates
+        )
+
+
+@compiled
+def _margins(
+    found: Matrix,
+    scores: Vector,
+    thresholds: Matrix,
+    up: Matrix,
+    height: Vector,
+    height_range: tuple[float, float],
+    size: Size,
+) -> tuple[Array, Array]:
+    """The boxes, leaning as people do where they are, and by how much each score passes its threshold."""
+    boxes, margins = found.copy(), np.empty(len(found))
+    for index, box in enumerate(boxes):
+        box[4], box[5] = up_direction(up, box[0], box[1], size)
+        x, y = point_in(box, 0.0, -0.5)
+        threshold = value_at(thresholds, x, y, size)
+        if (
+            not USUAL_HEIGHTS[0]
+            <= box[HEIGHT] / usual_height(height, height_range, x, y, size)
+            <= USUAL_HEIGHTS[1]
+        ):
+            threshold += ODD_HEIGHT_STRICTNESS * (1 - threshold)
+        margins[index] = scores[index] - threshold
+    return boxes, margins

@@ -6,7 +6,7 @@ from datetime import datetime
 import av
 
 from passerby.geometry.boxes import Array
-from passerby.video.pixels import Display, Planes, bgr_of, planes_of, planes_of_bgr
+from passerby.video.pixels import PLAIN, Display, Planes, bgr_of, decoded_planes, mixed, planes_of_bgr
 
 
 @dataclass(slots=True, eq=False)
@@ -26,7 +26,6 @@ class Frame:
     time: float
     clock: datetime | None = None
     gap: float = 0.0
-    _planes: Planes | None = field(default=None, repr=False)
 
     @classmethod
     def from_bgr(cls, bgr: Array, index: int, time: float) -> "Frame":
@@ -44,12 +43,13 @@ class Frame:
         They have the resolution that was decoded, which differs from `size` if the pixels are not square or
         the stream has changed size.
         """
-        if self._planes is None:
-            if isinstance(self._picture, av.VideoFrame):
-                self._planes = planes_of(self._picture, self._display)
-            else:
-                self._planes = planes_of_bgr(self._picture)
-        return self._planes
+        return mixed(*self.decoded_planes())
+
+    def decoded_planes(self) -> tuple[Planes, Array]:
+        """`planes` in the colours that were decoded, and the (3, 4) matrix that converts those."""
+        if isinstance(self._picture, av.VideoFrame):
+            return decoded_planes(self._picture, self._display)
+        return planes_of_bgr(self._picture), PLAIN
 
     def bgr(self) -> Array:
         """A new (height, width, 3) uint8 picture of `size`, or the one given to `from_bgr`."""

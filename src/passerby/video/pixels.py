@@ -19,10 +19,19 @@ _FULL_RANGE = 2
 _BT709 = 1
 _BT601_OR_UNKNOWN = frozenset({2, 4, 5, 6})
 
-# Each row is the weight of BT.709's (U - 128, V - 128) in BT.601's Y, U or V. It follows from the
-# standards' luma weights: red and blue count 0.2126 and 0.0722 in the first, 0.299 and 0.114 in the second.
-_BT709_MIX = np.array([(0.0993, 0.1917), (0.9899, -0.1107), (-0.0725, 0.9834)])
-_TO_VIDEO_RANGE = 219 / 255, 16, 224 / 255  # Luma's gain and black level, and chroma's gain.
+# Matrices from (Y, U, V, 1) to video-range BT.601. Those for BT.709 follow from the standards' luma weights:
+# red and blue count 0.2126 and 0.0722 there, and 0.299 and 0.114 in BT.601.
+PLAIN = np.eye(3, 4)
+_FROM_FULL_RANGE = np.array([[219, 0, 0, 16 * 255], [0, 224, 0, 128 * 31], [0, 0, 224, 128 * 31]]) / 255
+_FROM_BT709 = np.array(
+    [(1, 0.0993, 0.1917, -37.248), (0, 0.9899, -0.1107, 15.462), (0, -0.0725, 0.9834, 11.405)]
+)
+_MIXES = {  # by whether it is BT.709, and full range
+    (False, False): PLAIN,
+    (False, True): _FROM_FULL_RANGE,
+    (True, False): _FROM_BT709,
+    (True, True): _FROM_BT709 @ np.r_[_FROM_FULL_RANGE, [[0, 0, 0, 1]]],
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,24 +64,32 @@ class Display:
         return image if self.flip is None else cv2.flip(image, self.flip)
 
 
-def planes_of(picture: av.VideoFrame, display: Display) -> Planes:
-    """Copies nothing for plain yuv420p."""
+def decoded_planes(picture: av.VideoFrame, display: Display) -> tuple[Planes, Array]:
+    """Upright 4:2:0 planes, and the matrix that makes their colours plain. Usually copies nothing."""
     layout, matrix = picture.format.name, picture.colorspace
     if layout in _COMMON_LAYOUTS and (matrix in _BT601_OR_UNKNOWN or matrix == _BT709):
         y, u, v = map(_view, picture.planes)
         if layout.endswith("422p"):
             u, v = u[::2], v[::2]
-        full_range = layout.startswith("yuvj") or picture.color_range == _FULL_RANGE
-        if matrix == _BT709:
-            y, u, v = _from_bt709(y, u, v, *(_TO_VIDEO_RANGE if full_range else (1, 0, 1)))
-        elif full_range:
-            y, u, v = _from_full_range(y, u, v, *_TO_VIDEO_RANGE)
+        mix = _MIXES[matrix == _BT709, layout.startswith("yuvj") or picture.color_range == _FULL_RANGE]
     else:
         plain = picture.reformat(format="yuv420p", dst_colorspace="ITU601", dst_color_range="MPEG", threads=1)
-        y, u, v = map(_view, plain.planes)
+        (y, u, v), mix = map(_view, plain.planes), PLAIN
     if picture.interlaced_frame:
         y, u, v = map(_blend_fields, (y, u, v))
-    return display.turn(y), display.turn(u), display.turn(v)
+    return (display.turn(y), display.turn(u), display.turn(v)), mix
+
+
+def mixed(planes: Planes, mix: Array) -> Planes:
+    """Whole planes in video-range BT.601."""
+    if mix is PLAIN:
+        return planes
+    y, u, v = planes
+    shift = cv2.addWeighted(u, mix[0, 1], v, mix[0, 2], mix[0, 3] + 128)
+    u, v = (cv2.addWeighted(u, of_u, v, of_v, rest) for _, of_u, of_v, rest in mix[1:])
+    # Four times as fast as cv2.resize.
+    doubled = cv2.merge([shift, shift]).reshape(len(shift), -1).repeat(2, axis=0)
+    return cv2.addWeighted(y, mix[0, 0], doubled[: y.shape[0], : y.shape[1]], 1, -128), u, v
 
 
 def bgr_of(picture: av.VideoFrame, display: Display) -> Array:
@@ -98,20 +115,6 @@ def _view(plane: VideoPlane) -> Array:
     step = plane.line_size
     rows = np.frombuffer(memoryview(plane).toreadonly(), np.uint8).reshape(-1, abs(step))[:, : plane.width]
     return rows if step > 0 else rows[::-1].copy()  # Some AVI files are stored bottom row first.
-
-
-def _from_full_range(y: Array, u: Array, v: Array, gain: float, black: int, chroma_gain: float) -> Planes:
-    u, v = (cv2.convertScaleAbs(plane, alpha=chroma_gain, beta=128 * (1 - chroma_gain)) for plane in (u, v))
-    return cv2.convertScaleAbs(y, alpha=gain, beta=black), u, v
-
-
-def _from_bt709(y: Array, u: Array, v: Array, gain: float, black: int, chroma_gain: float) -> Planes:
-    shift, u, v = (
-        cv2.addWeighted(u, of_u, v, of_v, 128 * (1 - of_u - of_v)) for of_u, of_v in chroma_gain * _BT709_MIX
-    )
-    # Four times as fast as cv2.resize.
-    doubled = cv2.merge([shift, shift]).reshape(len(shift), -1).repeat(2, axis=0)
-    return cv2.addWeighted(y, gain, doubled[: y.shape[0], : y.shape[1]], 1, black - 128), u, v
 
 
 def _blend_fields(image: Array) -> Array:

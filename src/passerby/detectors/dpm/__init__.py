@@ -4,10 +4,6 @@ The model and its features are those of Felzenszwalb, Girshick, McAllester and R
 is that of Felzenszwalb, Girshick and McAllester, CVPR 2010.
 """
 
-from passerby.errors import require_extra
-
-require_extra("dpm", "numba")
-
-from passerby.detectors.dpm.detector import DpmDetector  # noqa: E402
+from passerby.detectors.dpm.detector import DpmDetector
 
 __all__ = ["DpmDetector"]

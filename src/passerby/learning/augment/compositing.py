@@ -6,7 +6,7 @@ import numpy as np
 from passerby.geometry.boxes import Array
 from passerby.learning.augment.cutouts import Cutout, placed, recoloured
 from passerby.learning.network import SHAPE
-from passerby.scene.picture import OUTSIDE
+from passerby.scene.sampling import OUTSIDE
 
 CANVAS = SHAPE.width, SHAPE.height
 MIDDLE = np.array(CANVAS) / 2

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from passerby.learning.network import INPUT_MIX, SHAPE
-from passerby.scene.picture import BLACK
+from passerby.scene.sampling import BLACK
 
 PATTERNS = 512
 

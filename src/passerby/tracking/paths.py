@@ -1,0 +1,153 @@
+"""Where people were, from their sightings before and after: gaps are bridged, and boxes are smoothed."""
+
+import math
+
+import numpy as np
+
+from passerby.compiling import Indices, Matrix, Vector, compiled, inlined
+from passerby.geometry.boxes import HEIGHT, WIDTH, Array
+from passerby.tracking.track_state import TrackTable, boxes_at
+
+POSITION_SECONDS = 0.33  # standard deviations of the smoothing
+SIZE_SECONDS = 0.9
+_DEVIATIONS = 3.5  # beyond which a sighting counts for nothing
+# A sighting is a row of a box, and these.
+_SCORE, _TIME, _KEY, _ID = range(6, 10)
+
+
+class Paths:
+    """The recent sightings of each track."""
+
+    def __init__(self, longest_gap: float) -> None:
+        self._longest_gap = longest_gap
+        self._sightings = [np.empty((0, 10))]
+
+    def add(self, tracks: Array, time: float) -> None:
+        """Takes in those of `tracks` that were detected at `time`."""
+        self._sightings.append(_sightings(tracks, time))
+
+    def extend(self, tracks: Array, time: float) -> None:
+        """Carries `tracks` on to `time`, where the video ends, as they are expected to move."""
+        unseen = tracks[tracks["seen"] < time]
+        unseen["last_box"], unseen["seen"] = boxes_at(unseen, time), time
+        self.add(unseen, time)
+
+    def at(self, times: Array, overhang: float) -> tuple[Array, Array, Array]:
+        """Everyone present at the rising `times`: the index of the time, the id, and (n, 7) box and score.
+
+        People are present between two sightings, and for `overhang` seconds beside one.
+        """
+        rows = np.concatenate(self._sightings)
+        self._sightings = [rows]
+        _name(rows, rows[:, _KEY].argsort(kind="stable"))
+        paths = rows[np.lexsort((rows[:, _TIME], rows[:, _ID]))]
+        moments, ids, values = _at(paths, times, self._longest_gap, overhang)
+        order = moments.argsort(kind="stable")
+        return moments[order], ids[order], values[order]
+
+    def forget_before(self, time: float) -> None:
+        rows = np.concatenate(self._sightings)
+        self._sightings = [rows[rows[:, _TIME] >= time - max(self._longest_gap, 2 * SIZE_SECONDS)]]
+
+
+@compiled
+def _sightings(tracks: TrackTable, time: float) -> Array:
+    rows, count = np.empty((len(tracks), 10)), 0
+    for track in tracks:
+        if track.seen == time:
+            row, count = rows[count], count + 1
+            for column in range(6):
+                row[column] = track.last_box[column]
+            row[_SCORE], row[_TIME], row[_KEY], row[_ID] = track.score, time, track.key, track.id
+    return rows[:count]
+
+
+@compiled
+def _name(rows: Matrix, by_key: Indices) -> None:
+    """Gives a track's id to its sightings from before it had one."""
+    for place in range(len(rows) - 1, 0, -1):
+        row, before = rows[by_key[place]], rows[by_key[place - 1]]
+        if before[_KEY] == row[_KEY]:
+            before[_ID] = row[_ID]
+
+
+@compiled
+def _at(paths: Matrix, times: Vector, longest_gap: float, overhang: float) -> tuple[Array, Array, Array]:
+    """`Paths.at`, person by person, for sightings in the order of id and then time."""
+    starts, room = [0], 0
+    for index in range(1, len(paths) + 1):
+        if index == len(paths) or paths[index, _ID] != paths[index - 1, _ID]:
+            first, last = _near(times, paths[starts[-1], _TIME], paths[index - 1, _TIME], overhang)
+            starts.append(index)
+            room += last - first
+    moments, ids, values, count = np.empty(room, np.intp), np.empty(room, np.int64), np.empty((room, 7)), 0
+    for person in range(len(starts) - 1):
+        path, after = paths[starts[person] : starts[person + 1]], 0
+        if not path[0, _ID]:
+            continue
+        smoothed = np.full((len(path), 7), np.nan)
+        for moment in range(*_near(times, path[0, _TIME], path[-1, _TIME], overhang)):
+            while after < len(path) - 1 and path[after, _TIME] < times[moment]:
+                after += 1
+            before = after - 1 if after and times[moment] < path[after, _TIME] else after
+            since, until = times[moment] - path[before, _TIME], path[after, _TIME] - times[moment]
+            if since + until <= longest_gap or min(since, until) <= overhang:
+                share = since / (since + until) if before < after else 0.0
+                _mix(
+                    values[count], _smoothed(path, before, smoothed), _smoothed(path, after, smoothed), share
+                )
+                moments[count], ids[count], count = moment, path[0, _ID], count + 1
+    return moments[:count], ids[:count], values[:count]
+
+
+@inlined
+def _near(times: Array, first: float, last: float, overhang: float) -> tuple[int, int]:
+    """The range of `times` from a little before `first` to a little after `last`."""
+    start = stop = 0
+    for time in times:
+        start, stop = start + (time < first - overhang), stop + (time <= last + overhang)
+    return start, stop
+
+
+@inlined
+def _mix(row: Array, one: Array, other: Array, share: float) -> None:
+    for column in range(7):
+        row[column] = one[column] + (other[column] - one[column]) * share
+    length = max(math.hypot(row[4], row[5]), 1e-9)
+    row[WIDTH], row[HEIGHT] = max(row[WIDTH], 1.0), max(row[HEIGHT], 1.0)
+    row[4], row[5] = row[4] / length, row[5] / length
+
+
+@inlined
+def _smoothed(path: Array, index: int, known: Array) -> Array:
+    """The box and score of one sighting, which it keeps in `known`."""
+    row = known[index]
+    if math.isnan(row[0]):
+        row[0], row[1] = _local_line(path, index, 0, POSITION_SECONDS)
+        row[WIDTH], row[HEIGHT] = _local_line(path, index, WIDTH, SIZE_SECONDS)
+        row[4], row[5], row[_SCORE] = path[index, 4], path[index, 5], path[index, _SCORE]
+    return row
+
+
+@inlined
+def _local_line(path: Array, index: int, column: int, seconds: float) -> tuple[float, float]:
+    """Fits a straight line to two columns, since a mean would pull both ends of a walk inwards.
+
+    Strong sightings count for more.
+    """
+    total = lags = squares = a = b = lag_a = lag_b = 0.0
+    for other in range(len(path)):
+        lag = path[other, _TIME] - path[index, _TIME]
+        if abs(lag) < _DEVIATIONS * seconds:
+            weight = math.exp(-0.5 * (lag / seconds) ** 2) * path[other, _SCORE] ** 2
+            weighted_a, weighted_b = weight * path[other, column], weight * path[other, column + 1]
+            total, lags, squares = total + weight, lags + weight * lag, squares + weight * lag**2
+            a, b, lag_a, lag_b = (
+                a + weighted_a,
+                b + weighted_b,
+                lag_a + lag * weighted_a,
+                lag_b + lag * weighted_b,
+            )
+    mean = lags / total
+    pull = mean / (squares / total - mean**2 + (0.2 * seconds) ** 2)
+    return (a - pull * (lag_a - mean * a)) / total, (b - pull * (lag_b - mean * b)) / total
