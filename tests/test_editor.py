@@ -15,6 +15,7 @@ from editing import Fingers, assert_near, click, download, drag, middle_of, on_s
 from pages import LAPTOP, LEANING, MARKUP, PHONE
 
 from passerby import Zones
+from passerby.reports.editor import editor_start
 from passerby.reports.scene import scene_page
 from passerby.scene.evidence import Evidence
 from passerby.scene.geometry import Geometry
@@ -278,6 +279,16 @@ def test_a_line_can_be_drawn_at_feet_that_are_below_a_close_view(visit):
     click(page, (300, 490), (300, 650))
     expect(page.locator(".advice")).to_be_empty()
     assert_near(download(page).lines["line-1"], [(300, 490), (300, 650)], 2)
+
+
+def test_the_editor_needs_no_scene(visit, monkeypatch):
+    monkeypatch.setattr(
+        "passerby.reports.scene.editor_start", lambda size, zones, _: editor_start(size, zones)
+    )
+    zones = Zones({"edge": [(5, 0), (5, 480)], "lost": np.add(DOOR, (0, 900))})
+    page = visit(scene_page(LEANING, zones))
+    expect(page.locator(".advice")).to_have_text(["", "Off the picture, where nobody is seen."])
+    assert download(page) == zones
 
 
 def test_walks_are_drawn_where_they_were(visit):

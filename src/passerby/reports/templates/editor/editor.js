@@ -33,14 +33,15 @@ export function startEditor(root, save) {
   let refusal = null; // why the last save failed: {message, draft, text}, until either of those changes
   const isChanged = () => toml() !== (saved ?? opened) || drawing.draft?.points.length > 0;
 
-  const advised = new WeakMap();
+  const advised = new Map(); // by kind and points, which outlast the shapes that undo replaces
+  const lastAdvice = new WeakMap(); // by shape
   function adviceFor(shape) {
-    const place = String(shape.points);
     // Not during a drag: the page would shift under the pointer as warnings come and go.
-    if (advised.get(shape)?.place !== place && !gestures.dragging) {
-      advised.set(shape, { place, advice: adviceOn(shape, size, ground) });
-    }
-    return advised.get(shape)?.advice ?? "";
+    if (gestures.dragging) return lastAdvice.get(shape) ?? "";
+    const place = `${shape.kind} ${shape.points}`;
+    if (!advised.has(place)) advised.set(place, adviceOn(shape, size, ground));
+    lastAdvice.set(shape, advised.get(place));
+    return advised.get(place);
   }
 
   function show() {
