@@ -9,6 +9,15 @@ HEIGHT = 100  # so the margin is 10 pixels
 DOOR = [(200, 300), (200, 100)]  # drawn upwards, so "in" is to the right
 ROOM = [(300, 100), (400, 100), (400, 300), (300, 300)]
 SHAPES = Zones(lines={"door": DOOR}, zones={"room": ROOM})
+# Twelve shapes, close together and one inside another.
+CROWDED = Zones(
+    lines={f"aisle {n}": [(100 + 25 * n, 300), (100 + 25 * n, 100)] for n in range(6)},
+    zones={"收银台": [(290, 90), (560, 90), (560, 310), (290, 310)]}
+    | {
+        f"till {n}": [(x, 100), (x + 40, 100), (x + 40, 160), (x, 160)]
+        for n, x in enumerate(range(300, 550, 50))
+    },
+)
 SHAPES_TOML = f"""
 [lines.door]
 points = {[list(point) for point in DOOR]}
