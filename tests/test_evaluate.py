@@ -120,6 +120,19 @@ def test_worst_frames_are_ranked_and_spread_out(tmp_path):
     assert worst_frames(evaluation) == [("a", 50), ("a", 149)]
 
 
+def test_the_page_shows_a_change_of_id_among_worse_frames_and_says_what_was_left_out(tmp_path, visit):
+    truth = still(1, range(1, 400))
+    crowd = [row for n in (5, 6, 7) for row in still(n, range(10, 400, 30), left=100 * n)]
+    results = write(tmp_path / "a.txt", still(1, range(1, 205)) + still(2, range(205, 400)) + crowd)
+    labels = write(tmp_path / "b.txt", truth)
+    tab = visit(page(evaluate(results, labels, min_height=12, frames=range(300)), {}))
+    captions = tab.locator("figcaption").all_inner_texts()
+    assert len(captions) == 6 and "frame 205 · 0 missed, 0 false, 1 changed id" in captions[-1]
+    assert tab.locator("rect.switched").count() == 1
+    assert all(text in tab.inner_text(".notice") for text in ("under 12 pixels", "frames 1 to 300"))
+    assert not visit(page(evaluate(results, labels), {})).locator(".notice").count()
+
+
 def test_a_video_that_is_too_short_is_named(tmp_path):
     evaluation = evaluate(write(tmp_path / "a.txt", []), write(tmp_path / "b.txt", still(1, [999])))
     assert "data:image/jpeg" not in page(evaluation, {})

@@ -31,11 +31,14 @@ _MAX_UNLABELLED = 0.25  # a larger share of the results outside the labelled fra
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """Each clip's boxes and score, by its name, and the score of them all."""
+    """Each clip's boxes and score, by its name, and the score of them all. Then what `evaluate` left out."""
 
     clips: dict[str, Clip]
     scores: dict[str, Score]
     total: Score
+    min_height: float = 0
+    frames: range | None = None
+    ignores_areas: bool = False
 
     def json(self) -> str:
         curve = self.total.curve().thinned()
@@ -104,7 +107,7 @@ def evaluate_files(
         where = truth_file if len(files) == 1 else truth_file.parent
         raise InputError(f"{where} labels no people that count, so there is nothing to measure against.")
     scores = {name: measure(clip) for name, clip in clips.items()}
-    return Evaluation(clips, scores, Score.total(list(scores.values())))
+    return Evaluation(clips, scores, Score.total(list(scores.values())), min_height, frames, len(areas) > 0)
 
 
 def _picture_size(box_files: tuple[Path, Path], video: Path | None) -> tuple[int, int] | None:

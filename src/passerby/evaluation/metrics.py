@@ -53,12 +53,12 @@ class Score:
         identity_hits: Boxes that find the one labelled track that their own is paired with.
         hota_hits, hota_association: Per `ALPHAS`, the matches, and the sum of their tracks' agreement.
         labels_found, boxes_right: Per label and per box, whether CLEAR MOT matched it.
+        boxes_switched: Per box, whether its person had another id when last matched.
         scores, ranked_right: Per box, its score and whether it finds a label that no higher box took.
     """
 
     labels: int
     boxes: int
-    switches: int
     tracks: int
     lost_tracks: int
     identity_hits: int
@@ -66,17 +66,22 @@ class Score:
     hota_association: Array
     labels_found: Array
     boxes_right: Array
+    boxes_switched: Array
     scores: Array
     ranked_right: Array
 
     @classmethod
     def total(cls, scores: Sequence["Score"]) -> "Score":
-        per_box = {"labels_found", "boxes_right", "scores", "ranked_right"}
+        per_box = {"labels_found", "boxes_right", "boxes_switched", "scores", "ranked_right"}
         columns = {field.name: [getattr(score, field.name) for score in scores] for field in fields(cls)}
         totals: dict[str, Any] = {
             n: np.concatenate(c) if n in per_box else sum(c) for n, c in columns.items()
         }
         return cls(**totals)
+
+    @property
+    def switches(self) -> int:
+        return int(self.boxes_switched.sum())
 
     def curve(self) -> Curve:
         order = np.argsort(-self.scores)
@@ -126,12 +131,12 @@ def measure(clip: Clip) -> Score:
     return Score(
         len(clip.truth),
         len(clip.found),
-        _switches(clip, matched),
         *_lost_tracks(clip, labels_found),
         _identity_hits(clip, close),
         *_hota(clip),
         labels_found,
         boxes_right,
+        _switched(clip, matched),
         clip.found.scores,
         _ranked_right(clip, close),
     )
@@ -163,10 +168,12 @@ def _clear_matches(clip: Clip, close: Pairs) -> Array:
     return chosen
 
 
-def _switches(clip: Clip, matched: Pairs) -> int:
+def _switched(clip: Clip, matched: Pairs) -> Array:
     people, tracks = clip.truth.ids[matched.truth], clip.found.ids[matched.found]
     order = np.argsort(people, kind="stable")
-    return int(((np.diff(people[order]) == 0) & (np.diff(tracks[order]) != 0)).sum())
+    switched = np.zeros(len(clip.found), bool)
+    switched[matched.found[order[1:]]] = (np.diff(people[order]) == 0) & (np.diff(tracks[order]) != 0)
+    return switched
 
 
 def _lost_tracks(clip: Clip, labels_found: Array) -> tuple[int, int]:

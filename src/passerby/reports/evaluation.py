@@ -15,6 +15,7 @@ from passerby.reports.rendering import photo_uri, render
 from passerby.video import Video
 
 WORST_SHOWN = 6
+SWITCHES_SHOWN = 2  # at least: a change of id is one error in one frame, so it seldom ranks by itself
 APART = 25  # frames; neighbours would show one mistake six times
 
 Photo = tuple[str, tuple[int, int]]  # a data URI, and the size that boxes are measured in
@@ -41,6 +42,7 @@ def page(evaluation: Evaluation, videos: Mapping[str, Path]) -> str:
         figures=evaluation.total.figures(),
         table=evaluation.table(),
         lost_frames=LOST_FRAMES,
+        left_out=_left_out(evaluation),
         by_recall={"precision": _points(np.r_[0, curve.recall], np.r_[curve.precision[:1], curve.precision])},
         by_threshold={
             "precision": _points(along, curve.precision),
@@ -54,18 +56,39 @@ def page(evaluation: Evaluation, videos: Mapping[str, Path]) -> str:
 
 
 def worst_frames(evaluation: Evaluation) -> list[BadFrame]:
-    """The frames with the most misses and false alarms, worst first."""
-    ranked = []
+    """The frames with the most errors, worst first. Those with the most changes of id are among them."""
+    switches, errors = {}, {}
     for name, clip in evaluation.clips.items():
         score = evaluation.scores[name]
-        wrong = np.r_[clip.truth.frames[~score.labels_found], clip.found.frames[~score.boxes_right]]
-        frames, errors = np.unique(wrong, return_counts=True)
-        for _ in range(WORST_SHOWN):
-            if errors.any():
-                frame = frames[errors.argmax()]
-                ranked.append((-errors.max(), BadFrame(name, int(frame))))
-                errors[np.abs(frames - frame) < APART] = 0
-    return [bad for _, bad in sorted(ranked)[:WORST_SHOWN]]
+        switches[name] = clip.found.frames[score.boxes_switched]
+        wrong = clip.truth.frames[~score.labels_found], clip.found.frames[~score.boxes_right]
+        errors[name] = np.concatenate([*wrong, switches[name]])
+    chosen = _most_often(switches, SWITCHES_SHOWN, [])
+    chosen += _most_often(errors, WORST_SHOWN - len(chosen), chosen)
+    return sorted(chosen, key=lambda bad: (-(errors[bad.clip] == bad.frame).sum(), bad))
+
+
+def _most_often(errors: Mapping[str, Array], wanted: int, shown: list[BadFrame]) -> list[BadFrame]:
+    """From each clip's frame numbers, one for each error. They are apart, and not yet `shown`."""
+    ranked = []
+    for name, wrong in errors.items():
+        frames, counts = np.unique(wrong, return_counts=True)
+        counts[np.isin(frames, [bad.frame for bad in shown if bad.clip == name])] = 0
+        for _ in range(wanted):
+            if counts.any():
+                frame = frames[counts.argmax()]
+                ranked.append((-counts.max(), BadFrame(name, int(frame))))
+                counts[np.abs(frames - frame) < APART] = 0
+    return [bad for _, bad in sorted(ranked)[:wanted]]
+
+
+def _left_out(evaluation: Evaluation) -> list[str]:
+    found = []
+    if evaluation.min_height:
+        found.append(f"people under {evaluation.min_height:g} pixels tall (--min-height)")
+    if frames := evaluation.frames:
+        found.append(f"everything outside frames {frames.start + 1} to {frames.stop} (--frames)")
+    return found + ["the ignored areas (--ignore)"] * evaluation.ignores_areas
 
 
 def _photos(path: Path, wanted: dict[int, BadFrame]) -> dict[BadFrame, Photo]:
@@ -84,7 +107,8 @@ def _drawing(evaluation: Evaluation, bad: BadFrame, photo: Photo | None) -> dict
     clip, score = evaluation.clips[bad.clip], evaluation.scores[bad.clip]
     kinds = {
         "ignored": clip.ignored,
-        "right": clip.found[score.boxes_right],
+        "right": clip.found[score.boxes_right & ~score.boxes_switched],
+        "switched": clip.found[score.boxes_switched],
         "missed": clip.truth[~score.labels_found],
         "false": clip.found[~score.boxes_right],
     }
