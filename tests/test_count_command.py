@@ -212,17 +212,18 @@ def test_every_crossing_and_visit_is_listed(tmp_path):
     (tmp_path / "odd.toml").write_text(SHAPES_TOML.replace("door", '"=Tür, 1"'), "utf-8")
     assert passerby(tmp_path, "a.jsonl", "--zones", "odd.toml", "--events", "events.csv").returncode == 0
     assert (tmp_path / "events.csv").read_text("utf-8").splitlines() == [
-        "kind,name,id,time,clock,direction,dwell",
-        """crossing,"'=Tür, 1",1,0.5,2026-06-01T12:00:00.500+00:00,in,""",
-        "visit,room,1,1.5,2026-06-01T12:00:01.500+00:00,,1.1",
-        "visit,room,2,8.7,2026-06-01T12:00:08.700+00:00,,1.1",
-        """crossing,"'=Tür, 1",2,10.6,2026-06-01T12:00:10.600+00:00,out,""",
+        "camera,kind,name,id,time,clock,direction,dwell",
+        """a,crossing,"'=Tür, 1",1,0.5,2026-06-01T12:00:00.500+00:00,in,""",
+        "a,visit,room,1,1.5,2026-06-01T12:00:01.500+00:00,,1.1",
+        "a,visit,room,2,8.7,2026-06-01T12:00:08.700+00:00,,1.1",
+        """a,crossing,"'=Tür, 1",2,10.6,2026-06-01T12:00:10.600+00:00,out,""",
     ]
 
 
 def test_a_name_cannot_become_a_formula():
     summary = run(THERE_AND_BACK, Zones({"=SUM(A1)": SHAPES.lines["door"]}))[1]
-    assert [row["name"] for row in csv.DictReader(counts_csv(summary).splitlines())] == ["", "'=SUM(A1)"]
+    rows = csv.DictReader(counts_csv({"@door": summary}).splitlines())
+    assert [(row["camera"], row["name"]) for row in rows] == [("'@door", ""), ("'@door", "'=SUM(A1)")]
 
 
 def test_the_command_prints_and_writes_every_format(tmp_path):
@@ -235,11 +236,10 @@ def test_the_command_prints_and_writes_every_format(tmp_path):
     assert counts["lines"] == {"door": {"in": 1, "out": 1}}
     assert counts == count(tmp_path / "a.jsonl", tmp_path / "zones.toml", every="5s")
     table = csv.DictReader((tmp_path / "counts.csv").read_text().splitlines())
-    assert [(row["period"], row["in"], row["out"]) for row in table if row["name"] == "door"] == [
-        ("interval", "1", "0"),
-        ("interval", "0", "0"),
-        ("interval", "0", "1"),
-        ("total", "1", "1"),
+    assert [(row["start"], row["in"], row["out"]) for row in table if row["name"] == "door"] == [
+        ("0.0", "1", "0"),
+        ("5.0", "0", "0"),
+        ("10.0", "0", "1"),
     ]
     assert "Where they walk" in (tmp_path / "report.html").read_text()
 
@@ -252,6 +252,15 @@ def test_the_command_prints_and_writes_every_format(tmp_path):
         (["a.csv", "--events", "a.csv"], "also an input"),
         (["a.csv", "--events", "b.csv", "--out", "b.csv"], "twice"),
         (["a.csv", "--every", "1M"], "minutes or months"),
+        (["a.csv", "--every", "month"], "months need tracks with a clock"),
+        (["a.csv", "--every", "month", "--out", "a.html"], "months need tracks with a clock"),
+        (["a.csv", "--from", "2026-03"], "need tracks with a clock"),
+        (["a.csv", "--from", "3/4/2026"], "not a day"),
+        (["a.csv", "--from", "2026-04", "--to", "2026-03-31"], "is after the last"),
+        (["a.csv", "--hours", "9-5"], "ends before it starts"),
+        (["a.csv", "--zones", "zones.toml", "--entrance", "gate"], "The lines are: door."),
+        (["a.csv", "a.csv"], "would count twice"),
+        (["a.csv", "b.csv", "--zones", "zones.toml"], "1 --zones for 2 camera"),
         (["nothing.jsonl"], "no such file"),
         (["zones.toml"], "not a tracks file"),
         (["."], "no .jsonl"),

@@ -10,9 +10,9 @@ from crossings import DOOR, HEIGHT, ROOM, SHAPES, run, standing, stroll, walk
 from walkers import people_at
 
 from passerby import Counter, InputError, Zones
-from passerby.analytics.intervals import parse_every
+from passerby.analytics.lengths import parse_every
 from passerby.geometry.polygons import inside
-from passerby.reports.counts import Report
+from passerby.reports.recording import Recording
 
 BERLIN = ZoneInfo("Europe/Berlin")
 NOON = datetime(2026, 6, 1, 12, tzinfo=UTC)
@@ -383,14 +383,14 @@ def test_interval_lengths():
         172800,
         90,
     ]
-    for text in ("15", "0s", "-1h", "1 month", "1M", "nan", "", float("inf")):
+    for text in ("15", "0s", "-1h", "1.5 months", "13mo", "m", "1M", "nan", "", float("inf")):
         with pytest.raises(InputError, match="15min"):
             parse_every(text)
 
 
 def test_memory_stays_flat():
     counter, sizes = Counter(SHAPES, "auto"), []
-    report = Report(counter)
+    report = Recording(counter)
     tracemalloc.start()
     for frame in range(9000):
         counter.update(

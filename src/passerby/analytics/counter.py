@@ -1,6 +1,5 @@
 """Counting, frame by frame: crossings of lines, and visits to zones."""
 
-import collections
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from passerby.analytics.crossing import PAST, Decision, Doubt, Passage, way_out
+from passerby.analytics.history import History
 from passerby.analytics.intervals import Intervals
 from passerby.analytics.outages import cause_of
 from passerby.analytics.records import Record, Sighting, to_record
@@ -87,7 +87,7 @@ class Counter:
 
     Args:
         zones: What to count.
-        every: Also count per interval: seconds, "15min", "1h" and so on, or "auto" for 100 at most.
+        every: Also count per interval: seconds, "15min", "1h", "month" and so on, or "auto" for 100 at most.
         totals: An earlier `totals()`, to carry on from. Names that are gone are passed over.
 
     Attributes:
@@ -102,13 +102,12 @@ class Counter:
     ) -> None:
         self._drawn = zones
         self._place(zones)
-        self._intervals = Intervals(every)
+        self._every, self._intervals = every, Intervals(every)
         lines, visits = ((totals or {}).get(kind, {}) for kind in ("lines", "zones"))
         self._crossings = {
             name: {way: int(lines.get(name, {}).get(way, 0)) for way in WAYS} for name in zones.lines
         }
         self._visits = {name: int(visits.get(name, {}).get("visits", 0)) for name in zones.zones}
-        self._dwells = {name: collections.Counter[float]() for name in zones.zones}
         self._walkers: dict[int, _Walker] = {}
         self.events: list[Event] = []
         self.near_misses: list[NearMiss] = []
@@ -204,7 +203,21 @@ class Counter:
 
     def summary(self) -> Summary:
         """Everything counted so far, as in `counts.json`. Dwell times are of the visits that have ended."""
-        return summarise(self._intervals, self.totals(), self._dwells)
+        return summarise(self.history().per(self._every), self.totals())
+
+    def history(self) -> History:
+        """The intervals so far. With "auto" they may be shorter than those of the summary."""
+        kept, zones = self._intervals, self.zones
+        return History(
+            lines=list(zones.lines),
+            zones=list(zones.zones),
+            intervals=list(kept.all),
+            every=kept.every,
+            by_clock=kept.by_clock,
+            first=kept.first,
+            last=kept.last,
+            outages=kept.outages.longest(),
+        )
 
     def _place(self, zones: Zones) -> None:
         self.zones = zones
@@ -326,7 +339,6 @@ class Counter:
             return
         time, clock, tally = self._when(until)
         tally.zones[area.name].end_visit(dwell)
-        self._dwells[area.name][float(f"{dwell:.3g}")] += 1  # rounded, so that there are only so many values
         self.events.append(Event("leave", area.name, walker.id, time, clock, dwell=round(dwell, 3)))
 
     def _when(self, time: float) -> tuple[float, datetime | None, Tally]:

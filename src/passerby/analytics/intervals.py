@@ -1,50 +1,23 @@
 """Time cut into intervals: by the clock on the wall when it is known, and from the first frame otherwise."""
 
 import math
-import re
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone, tzinfo
 
+from passerby.analytics.lengths import AUTO_INTERVALS, AUTO_LENGTHS, HOUR, bounds, in_months, parse_every
 from passerby.analytics.outages import LOST, Outages
 from passerby.analytics.tally import Tally
 from passerby.errors import InputError
 
-MINUTE, HOUR, DAY = 60, 3600, 86400
 MAX_INTERVALS = 200_000  # nearly two years at five minutes
+NO_CLOCK = "need tracks with a clock. Give `track` the video's --start."
 
-# With `every="auto"` the intervals grow through these lengths, each a multiple of the last, to stay few.
-_AUTO_LENGTHS = (1, 5, 15, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, DAY, 7 * DAY, 364 * DAY)
-_AUTO_INTERVALS = 100
-_UNITS = {
-    "s|secs?|seconds?": 1,
-    "m|mins?|minutes?": MINUTE,
-    "h|hrs?|hours?": HOUR,
-    "d|days?": DAY,
-    "w|weeks?": 7 * DAY,
-}
-_FIRST_MONDAY = 4 * DAY  # of 1970, so that weeks start on Mondays
+_AUTO_HOURS = 20_000  # "auto" keeps this many, so that a report can tell the hours of each day apart
 _ROUNDING = 1e-5  # seconds
 # A clock that goes back by less than so many seconds, or this share of an interval, was only corrected.
 _SLIP_SECONDS, _SLIP_SHARE = 2.0, 0.1
-
-
-def parse_every(every: str | float) -> float:
-    """The seconds in "30s", "15min", "1h", "1d" or "1w". A number, but not one in a string, is seconds."""
-    if re.fullmatch(r"[\d.\s]+M\s*", str(every)):
-        raise InputError(
-            f"Cannot count every {every!r}: M may mean minutes or months. Write minutes as in 15min. "
-            "There are no calendar months; count every 1d and add them up."
-        )
-    seconds = 0.0 if isinstance(every, str) else every
-    for unit, length in _UNITS.items():
-        if match := re.fullmatch(rf"\s*(\d+(?:\.\d+)?)\s*(?:{unit})\s*", str(every), re.IGNORECASE):
-            seconds = float(match[1]) * length
-    if not 1 <= seconds <= 366 * DAY:
-        raise InputError(
-            f"Cannot count every {every!r}. Give a second to a year, as in 30s, 15min, 1h or 1d."
-        )
-    return seconds
 
 
 @dataclass(slots=True)
@@ -58,6 +31,36 @@ class Interval:
     tally: Tally = field(default_factory=Tally)
     set_back: float = 0.0  # the seconds by which the clock went back just before it
 
+    @property
+    def on_the_wall(self) -> float:
+        """Its start as the local clock showed it, in seconds since that clock showed 1970."""
+        return self.start + self.start_offset
+
+
+def lengthened(intervals: Iterable[Interval], every: float, by_clock: bool) -> list[Interval]:
+    """Intervals of `every`, from shorter ones that divide it."""
+    merged: list[Interval] = []
+    for short in intervals:
+        offset = short.start_offset
+        if not merged or short.set_back > _tolerance(every):
+            start, end = bounds(short.start, offset, every, by_clock)
+            merged.append(Interval(start, offset, end, offset, set_back=short.set_back))
+        elif short.start >= merged[-1].end - _ROUNDING:
+            end = bounds(short.start, offset, every, by_clock)[1]
+            merged.append(Interval(short.start, offset, end, offset))
+        if short.end_offset != merged[-1].end_offset:
+            merged[-1].end = bounds(short.end - 1, short.end_offset, every, by_clock)[1]
+            merged[-1].end_offset = short.end_offset
+        merged[-1].tally.add(short.tally)
+    return merged
+
+
+def label(moment: float, offset: float, by_clock: bool) -> str | float:
+    """A moment as ISO 8601, or as seconds from the first frame."""
+    if not by_clock:
+        return round(moment, 3)
+    return datetime.fromtimestamp(moment, timezone(timedelta(seconds=offset))).isoformat(timespec="seconds")
+
 
 class Intervals:
     """Intervals that follow each other without a break, through gaps too. Without `every` there is one.
@@ -67,7 +70,7 @@ class Intervals:
 
     def __init__(self, every: str | float | None) -> None:
         self._auto = every == "auto"
-        self.every = None if every is None else _AUTO_LENGTHS[0] if self._auto else parse_every(every)
+        self.every = None if every is None else AUTO_LENGTHS[0] if self._auto else parse_every(every)
         self.all: list[Interval] = []
         self.by_clock = False
         self.first = self.last = (0.0, 0.0)  # the earliest and latest frame's moment and offset
@@ -78,6 +81,8 @@ class Intervals:
 
     def begin(self, clock: datetime | None, time: float) -> None:
         self.by_clock = clock is not None
+        if self.every and in_months(self.every) and not self.by_clock:
+            raise InputError(f"Calendar months {NO_CLOCK}")
         self.first = _read(clock) if clock else (time, 0.0)
         self._origin = self.first[0]
         self._start_at(*self.first)
@@ -100,7 +105,7 @@ class Intervals:
             if gap:
                 self.outages.add(cause, (now - gap, offset), (now, offset))
                 interval.tally.missing[cause] += gap
-            if (back := self.last[0] - now) > self._tolerance():
+            if (back := self.last[0] - now) > _tolerance(self.every):
                 self._origin -= back
                 self._start_at(now, offset, back)
             self._at = self._index(now)
@@ -126,22 +131,12 @@ class Intervals:
         first = self._index(self._now - seconds + _ROUNDING) if seconds else self._at
         return next((each.tally for each in self.all[first : self._at] if each.tally.seen), self.tally)
 
-    def label(self, moment: float, offset: float) -> str | float:
-        """A moment as ISO 8601, or as seconds from the first frame."""
-        if not self.by_clock:
-            return round(moment, 3)
-        zone = timezone(timedelta(seconds=offset))
-        return datetime.fromtimestamp(moment, zone).isoformat(timespec="seconds")
-
     def _start_at(self, now: float, offset: float, set_back: float = 0.0) -> None:
         self._now, self._offset = self.last = (now, offset)
         if self.every or not self.all:
-            end, self._since = self._boundary_after(now, offset), len(self.all)
-            start = end - self.every if self.every else now
+            start, end = bounds(now, offset, self.every, self.by_clock) if self.every else (now, math.inf)
+            self._since = len(self.all)
             self.all.append(Interval(start, offset, end, offset, set_back=set_back))
-
-    def _tolerance(self) -> float:
-        return max(_SLIP_SECONDS, _SLIP_SHARE * (self.every or 0))
 
     def _before_change(self, now: float, offset: float, clock: datetime | None) -> float:
         """The last moment with the old offset. Saved clocks have no zone; the local one may fit."""
@@ -155,23 +150,19 @@ class Intervals:
                 return moments[bisect_left(moments, True, key=lambda at: offset_in(zone, at) == offset) - 1]
         return max(self._now, now - abs(offset - self._offset))
 
-    def _boundary_after(self, moment: float, offset: float) -> float:
-        if self.every is None:
-            return math.inf
-        origin = _FIRST_MONDAY - offset if self.by_clock else 0.0
-        return origin + (math.floor((moment - origin) / self.every + 1e-9) + 1) * self.every
-
     def _reach(self, now: float, offset: float) -> None:
         """Adds intervals until one holds `now`."""
         if self.every is None:
             return
         length = now - self._origin
-        while self._auto and self.every < _AUTO_LENGTHS[-1] and length > self.every * _AUTO_INTERVALS:
-            self._lengthen(_AUTO_LENGTHS[_AUTO_LENGTHS.index(int(self.every)) + 1])
+        while self._auto and self.every < AUTO_LENGTHS[-1]:
+            if length <= self.every * (AUTO_INTERVALS if self.every < HOUR else _AUTO_HOURS):
+                break
+            self._lengthen(AUTO_LENGTHS[AUTO_LENGTHS.index(int(self.every)) + 1])
         if length > self.every * MAX_INTERVALS:
             raise InputError(
-                f"From {self.label(*self.first)} to {self.label(now, offset)} is more than "
-                f"{MAX_INTERVALS:,} intervals. Choose longer ones."
+                f"From {label(*self.first, self.by_clock)} to {label(now, offset, self.by_clock)} is more "
+                f"than {MAX_INTERVALS:,} intervals. Choose longer ones."
             )
         last = self.all[-1]
         if offset != last.end_offset and now >= self.last[0]:
@@ -181,24 +172,12 @@ class Intervals:
                 last.end = moved
             last.end_offset = offset
         while now >= last.end:
-            last = Interval(last.end, offset, self._boundary_after(last.end, offset), offset)
+            last = Interval(last.end, offset, bounds(last.end, offset, self.every, self.by_clock)[1], offset)
             self.all.append(last)
 
     def _lengthen(self, every: int) -> None:
-        self.every = every
-        merged: list[Interval] = []
-        for short in self.all:
-            end = self._boundary_after(short.start, short.start_offset)
-            if not merged or short.set_back > self._tolerance():
-                self._since, offset = len(merged), short.start_offset
-                merged.append(Interval(end - every, offset, end, offset, set_back=short.set_back))
-            elif short.start >= merged[-1].end:
-                merged.append(Interval(short.start, short.start_offset, end, short.start_offset))
-            if short.end_offset != merged[-1].end_offset:
-                merged[-1].end = self._boundary_after(short.end - 1, short.end_offset)
-                merged[-1].end_offset = short.end_offset
-            merged[-1].tally.add(short.tally)
-        self.all = merged
+        self.every, self.all = every, lengthened(self.all, every, self.by_clock)
+        self._since = max((number for number, each in enumerate(self.all) if each.set_back), default=0)
 
     def _index(self, moment: float) -> int:
         return bisect_right(self.all, moment, self._since + 1, key=lambda interval: interval.start) - 1
@@ -213,6 +192,10 @@ class Intervals:
                 interval.tally.missing[cause] += lost
         if end - cut > _ROUNDING:
             self.outages.add(cause, (cut, self._offset), (end, offset))
+
+
+def _tolerance(every: float | None) -> float:
+    return max(_SLIP_SECONDS, _SLIP_SHARE * (every or 0))
 
 
 def _read(clock: datetime) -> tuple[float, float]:

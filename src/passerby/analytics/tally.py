@@ -1,7 +1,10 @@
 """What is added up over a stretch of time."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 
 @dataclass(slots=True)
@@ -14,6 +17,7 @@ class Presence:
     ended: int = 0
     dwell_sum: float = 0.0
     dwell_max: float = 0.0
+    dwells: dict[float, int] = field(default_factory=dict)  # how often each, to three digits, occurred
 
     def see(self, people: int, seconds: float) -> None:
         self.person_seconds += people * seconds
@@ -24,6 +28,17 @@ class Presence:
         self.ended += 1
         self.dwell_sum += dwell
         self.dwell_max = max(self.dwell_max, dwell)
+        rounded = float(f"{dwell:.3g}")  # so that there are only so many values
+        self.dwells[rounded] = self.dwells.get(rounded, 0) + 1
+
+    def dwell_quantile(self, share: float) -> float | None:
+        """The length that this share of the visits did not exceed. A half gives the median."""
+        if not (values := sorted(self.dwells)):
+            return None
+        ranks = list(accumulate(self.dwells[value] for value in values))
+        rank, beyond = divmod(share * (ranks[-1] - 1), 1)
+        low, high = (values[bisect_right(ranks, each)] for each in (rank, rank + bool(beyond)))
+        return round(low + beyond * (high - low), 2)
 
     def add(self, other: "Presence") -> None:
         self.visits += other.visits
@@ -32,6 +47,8 @@ class Presence:
         self.ended += other.ended
         self.dwell_sum += other.dwell_sum
         self.dwell_max = max(self.dwell_max, other.dwell_max)
+        for dwell, visits in other.dwells.items():
+            self.dwells[dwell] = self.dwells.get(dwell, 0) + visits
 
 
 @dataclass(slots=True)
@@ -44,17 +61,31 @@ class Tally:
     view: Presence = field(default_factory=Presence)
     crossings: Counter[tuple[str, str]] = field(default_factory=Counter)  # by line and direction
     zones: dict[str, Presence] = field(default_factory=lambda: defaultdict(Presence))
+    closed: float = 0.0  # seconds outside the opening hours, which are neither video nor missing
+
+    @classmethod
+    def of(cls, tallies: Iterable["Tally"]) -> "Tally":
+        whole = cls()
+        for tally in tallies:
+            whole.add(tally)
+        return whole
 
     @property
     def seen(self) -> bool:
         """Whether there was any video."""
         return self.seconds >= 1e-3 or self.weight > 0
 
+    @property
+    def unseen(self) -> float:
+        """The seconds that are missing, for any cause."""
+        return sum(self.missing.values(), 0.0)
+
     def add(self, other: "Tally") -> None:
         self.seconds += other.seconds
         for cause, seconds in other.missing.items():
             self.missing[cause] += seconds
         self.weight += other.weight
+        self.closed += other.closed
         self.view.add(other.view)
         self.crossings.update(other.crossings)
         for name, presence in other.zones.items():

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
+import typer
+
 from passerby.cli.console import duration, missing_time, show_progress
 from passerby.cli.options import argument, option
 from passerby.settings import FrameRate
@@ -11,25 +13,57 @@ from passerby.settings import FrameRate
 
 def count(
     tracks: Annotated[
-        Path, argument("TRACKS", "A .jsonl, .csv or MOTChallenge .txt, or a folder of one camera's .jsonl.")
+        list[Path],
+        argument("TRACKS...", "For each camera, a .jsonl, .csv or MOTChallenge .txt, or a folder of .jsonl."),
     ],
-    zones: Annotated[Path | None, option("FILE", "The lines and zones, drawn with `passerby show`.")] = None,
-    every: Annotated[str | None, option("LENGTH", "Also count per interval: 30s, 15min, 1h, 1d, 1w.")] = None,
+    zones: Annotated[
+        list[Path] | None,
+        option("FILE", "The lines and zones, drawn with `passerby show`. May repeat, per camera."),
+    ] = None,
+    every: Annotated[
+        str | None, option("LENGTH", "Also count per interval: 30s, 15min, 1h, 1d, 1w, 1mo.")
+    ] = None,
+    first: Annotated[
+        str | None,
+        typer.Option("--from", metavar="DAY", help="The first day, as in 2026-03-14, or month: 2026-03."),
+    ] = None,
+    last: Annotated[str | None, typer.Option("--to", metavar="DAY", help="The last day or month.")] = None,
+    hours: Annotated[str | None, option("TEXT", 'Opening hours, as in "Mon-Fri 9-17:30, Sat 10-16".')] = None,
+    motion_clips: Annotated[
+        bool,
+        typer.Option("--motion-clips", help="The recorder saves only on motion: no clip means nobody came."),
+    ] = False,
     out: Annotated[
         list[Path] | None, option("FILE", "Counts as .json or .csv, or a report as .html. May repeat.")
     ] = None,
     events: Annotated[Path | None, option("FILE.csv", "List every crossing and visit with its time.")] = None,
+    entrance: Annotated[
+        list[str] | None,
+        option("LINE", "Where the report's visitors come in. May repeat.  [default: every line]"),
+    ] = None,
+    title: Annotated[
+        str | None, option("TEXT", "The report's heading.  [default: the cameras' names]")
+    ] = None,
     scene: Annotated[
-        Path | None, option("FILE", "For the report's background and .txt tracks' feet.")
+        list[Path] | None,
+        option("FILE", "For the report's background and .txt tracks' feet. May repeat, per camera."),
     ] = None,
     fps: Annotated[float | None, option("N", "Frames a second, for .txt tracks.", FrameRate)] = None,
 ) -> None:
     """Count crossings, visits and dwell times in saved tracks."""
-    from passerby.jobs.count import count_to_files
+    from passerby.analytics.selection import Selection
+    from passerby.jobs.cameras import pair_cameras
+    from passerby.jobs.count import Outputs, count_to_files
 
+    selection = Selection.parse(first, last, hours, motion_clips)
+    cameras = pair_cameras(tracks, zones or [], scene or [])
+    outputs = Outputs(out or [], events, title, entrance or [])
     with show_progress() as progress:
-        summary = count_to_files(tracks, out or [], events, zones, every, fps, scene, progress)
-    print_counts(summary, with_intervals=not out)
+        summaries = count_to_files(cameras, outputs, selection, every, fps, progress)
+    for number, (name, summary) in enumerate(summaries.items()):
+        if len(summaries) > 1:
+            print("\n" * bool(number) + f"{name}:")
+        print_counts(summary, with_intervals=not out)
 
 
 def print_counts(summary: dict[str, Any], *, with_intervals: bool = False) -> None:

@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Collection, Iterable, Iterator
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from os import PathLike
 from pathlib import Path
 
@@ -67,16 +67,18 @@ def read_records(
     scene: Scene | None,
     progress: Progress | None = None,
     joiner: Joiner | None = None,
+    days: tuple[date | None, date | None] = (None, None),
 ) -> Iterator[Record]:
     """The frames of the file at `path`, or of the files under it as one run.
 
     Args:
         joiner: For a caller who wants to know which file each part of that run came from.
+        days: The first and last that matter. Files of a folder that are clear of them are not read.
     """
     files = files_at(path, [".jsonl", GZIP])
     if not path.is_dir():
         return _read_file(path, fps, scene)
-    files, start = _in_order(_finished(files, path))
+    files, start = _in_order(_finished(files, path), *days)
 
     def each_file() -> Iterator[FileRecords]:
         for done, file in enumerate(files, 1):
@@ -133,7 +135,9 @@ def _finished(found: list[Path], folder: Path) -> list[Path]:
     return files
 
 
-def _in_order(files: list[Path]) -> tuple[list[Path], datetime | None]:
+def _in_order(
+    files: list[Path], first_day: date | None, last_day: date | None
+) -> tuple[list[Path], datetime | None]:
     """By their clocks. One without follows the one before it by name or, with none before, leads the rest.
 
     Also returns when such leading ones start.
@@ -157,4 +161,10 @@ def _in_order(files: list[Path]) -> tuple[list[Path], datetime | None]:
             leading.append(file)
     lead = joined_length((file, jsonl.read_records(file)) for file in leading) if leading else timedelta()
     ordered = sorted(placed, key=lambda file: placed[file].timestamp())
-    return [*leading, *ordered], placed[ordered[0]] - lead
+    # A file from either side stays, as it may reach into the days, and shows that the recorder was running.
+    earlier = [
+        n for n, file in enumerate(ordered) if clocks[file] and placed[file].date() < (first_day or date.min)
+    ]
+    later = [n for n, file in enumerate(ordered) if placed[file].date() > (last_day or date.max)]
+    kept = ordered[max(earlier, default=0) : min(later, default=len(ordered)) + 1]
+    return kept if earlier else [*leading, *kept], placed[ordered[0]] - lead

@@ -1,57 +1,107 @@
 """Counts saved tracks into files."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from passerby.analytics import Counter, Summary
-from passerby.analytics.summary import without_intervals
+from passerby.analytics.history import History
+from passerby.analytics.lengths import HOUR
+from passerby.analytics.overview import choose_entrances
+from passerby.analytics.selection import Selection, days_before
+from passerby.analytics.summary import summarise, without_times
 from passerby.analytics.zones import zones_from
-from passerby.counting import count, replay
+from passerby.counting import LIKELY_FPS, check_seen, grain_for, has_no_times, replay
 from passerby.files import PartialFile, check_outputs, check_suffix
 from passerby.formats.counts import EventsCsv, counts_csv, counts_json
-from passerby.formats.track_files import name_of, read_records
+from passerby.formats.track_files import read_records
 from passerby.jobs import check_paths, log, save
+from passerby.jobs.cameras import CameraFiles
 from passerby.scene import Scene
 from passerby.settings import Progress
 
 
+class Outputs(NamedTuple):
+    """`title` and `entrances` are for the report."""
+
+    out: list[Path]
+    events: Path | None = None
+    title: str | None = None
+    entrances: Sequence[str] = ()
+
+
 def count_to_files(
-    tracks: Path,
-    out: list[Path],
-    events: Path | None,
-    zones: Path | None,
+    cameras: Mapping[str, CameraFiles],
+    outputs: Outputs,
+    selection: Selection,
     every: str | None,
     fps: float | None,
-    scene: Path | None,
     progress: Progress,
-) -> Summary:
-    paths = check_paths(out, (".json", ".csv", ".html"), inputs := (tracks, zones, scene))
+) -> dict[str, Summary]:
+    inputs = [path for files in cameras.values() for path in files]
+    paths, events = check_paths(outputs.out, (".json", ".csv", ".html"), inputs), outputs.events
     if events:
         check_suffix(events, [".csv"])
-        check_outputs([*out, events], inputs)
-    camera = Scene.load(scene) if scene else None
-    if paths[".html"] or events:
-        counter, report = Counter(zones_from(zones), every or "auto"), None
-        if paths[".html"]:
-            from passerby.reports.counts import Report
+        check_outputs([*outputs.out, events], inputs)
+    grain = grain_for(every, selection, hourly=bool(paths[".html"] or (paths[".csv"] and not every)))
+    counters = {name: Counter(zones_from(files.zones), grain) for name, files in cameras.items()}
+    scenes = {name: Scene.load(files.scene) for name, files in cameras.items() if files.scene}
+    choose_entrances({name: counter.zones.lines for name, counter in counters.items()}, outputs.entrances)
+    first, recordings = selection.first, {}
+    if paths[".html"]:
+        from passerby.reports.recording import Recording
 
-            report = Report(counter, camera, title=name_of(tracks.resolve()))
-        with PartialFile(events).closing() if events else nullcontext() as file:
-            listing = EventsCsv(file) if file else None
-            decided = (lambda counter: listing.write(counter.events)) if listing else None
+        recordings = {name: Recording(counters[name], scenes.get(name), selection) for name in cameras}
+        # The report looks back as far as the dates reach on, which without a last day is not yet known.
+        first = days_before(first, selection.last)[0] if first and selection.last else None
+    needs_times = fps or every or events or recordings
+    timeless = {n for n in cameras if not needs_times and has_no_times(cameras[n].tracks, counters[n].zones)}
+    with PartialFile(events).closing() if events else nullcontext() as file:
+        listing = EventsCsv(file, selection) if file else None
+        for name, counter in counters.items():
+            rate, days = LIKELY_FPS if name in timeless else fps, (first, selection.last)
+            told = progress if len(cameras) == 1 else partial(_progress_of, name, progress)
             replay(
-                read_records(tracks, fps, camera, progress),
+                read_records(cameras[name].tracks, rate, scenes.get(name), told, days=days),
                 counter,
-                report.write if report else None,
-                decided,
+                recordings[name].write if recordings else None,
+                partial(_list_events, name, listing) if listing else None,
             )
-        if events:
-            log.info("Wrote %s", events)
-        if report:
-            save(paths[".html"], report.html)
-        summary = counter.summary() if every else without_intervals(counter.summary())
-    else:
-        summary = count(tracks, zones, every=every, fps=fps, scene=camera, progress=progress)
-    save(paths[".json"], lambda: counts_json(summary))
-    save(paths[".csv"], lambda: counts_csv(summary))
-    return summary
+        selected = {name: counter.history().during(selection) for name, counter in counters.items()}
+        check_seen(selected.values(), selection)
+        summaries = {name: _summary(selected[name], every, timed=name not in timeless) for name in cameras}
+    if events:
+        log.info("Wrote %s", events)
+    if recordings:
+        from passerby.reports.counts import page
+
+        title = outputs.title or (", ".join(cameras) if len(cameras) <= 3 else f"{len(cameras)} cameras")
+        parts = {name: recording.camera() for name, recording in recordings.items()}
+        save(
+            paths[".html"],
+            lambda: page(parts, selection, title=title, every=every, entrances=outputs.entrances),
+        )
+    save(paths[".json"], lambda: counts_json(summaries))
+    if paths[".csv"]:
+        hourly = {name: _hourly(each) for name, each in selected.items() if each.by_clock and not every}
+        save(paths[".csv"], lambda: counts_csv(summaries | hourly))
+    return summaries
+
+
+def _summary(history: History, every: str | None, *, timed: bool) -> Summary:
+    summary = summarise(history.per(every))
+    return summary if timed else without_times(summary)
+
+
+def _hourly(history: History) -> Summary:
+    return summarise(history.per(max(HOUR, history.every or 0)))
+
+
+def _list_events(camera: str, listing: EventsCsv, counter: Counter) -> None:
+    listing.write(camera, counter.events)
+
+
+def _progress_of(camera: str, progress: Progress, stage: str, done: float, total: float) -> None:
+    progress(f"{stage} {camera}", done, total)

@@ -52,7 +52,7 @@ def open_outputs(
                     cvat = CvatWriter(path, video)
                     outputs.append(ExpendableSink(cvat) if video.live else cvat)
                 case ".html":
-                    from passerby.reports.counts import ReportWriter
+                    from passerby.reports.recording import ReportWriter
 
                     title = "Live camera" if video.live else Path(video.name).name
                     outputs.append(ReportWriter(path, counter, scene, title=title))

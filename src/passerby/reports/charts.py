@@ -1,105 +1,140 @@
 """Bar charts as SVG paths that stretch to any width, with labels that the page places as plain text."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, time, timedelta
 from itertools import groupby
+from typing import NamedTuple
 
-from passerby.analytics.intervals import DAY, HOUR, MINUTE
+# Pixels. The page shows the labels that were made for the greatest of these widths that a chart has.
+WIDTHS = (250, 540, 900)
 
-Tick = tuple[float, str]  # how far along an axis, in percent, and its text
+_MAX_TIPS = 400  # beyond this, bars are too thin to point at or to leave room between
+_DIGIT = 6.5  # pixels
+_GAPS = {"missing": "no video", "closed": "closed"}
 
-_MAX_TICKS, _MAX_TICK_LETTERS = 6, 36  # as many as fit on a phone
-_MAX_TIPS = 300  # beyond this, bars are too thin to point at or to leave room between
-_TICK_STEPS = (1, 2, 5, 10, 15, 30, *(n * MINUTE for n in (1, 2, 5, 10, 15, 30)))
-_TICK_STEPS += (*(n * HOUR for n in (1, 2, 3, 4, 6, 12)), DAY, 2 * DAY, 7 * DAY)
+Values = Sequence[float | None]
+
+
+class Tick(NamedTuple):
+    """A label so many percent along an axis."""
+
+    at: float
+    lines: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Axis:
-    """What the bars stand for: a name for each, the labels under them, and which lack video."""
+    """What the bars stand for: a name for each, and the labels under them at each of the `WIDTHS`."""
 
     names: Sequence[str]
-    ticks: Sequence[Tick]
-    missing: Sequence[bool] = ()
+    ticks: Sequence[Sequence[Tick]]
+
+
+class Label(NamedTuple):
+    """Text on top of a bar, placed in percent. It needs the width with this index."""
+
+    left: float
+    top: float
+    text: str
+    width: int
 
 
 @dataclass(frozen=True)
 class Chart:
-    """In a box `bars` wide and 100 high."""
+    """In a box `bars` wide and 100 high.
+
+    Attributes:
+        paths: By CSS class: a series' name, with "partial" for its bars that lack some video.
+        gaps: Runs of bars that are "missing" or "closed", each with its first bar and length.
+        marks: A path with a dash for each value to compare with.
+    """
 
     bars: int
     paths: Mapping[str, str]
-    levels: Sequence[Tick]
-    ticks: Sequence[Tick]
-    missing: Sequence[tuple[int, int]]
+    levels: Sequence[tuple[float, str]]
+    ticks: Sequence[Sequence[Tick]]
+    gaps: Sequence[tuple[str, int, int]]
     tips: Sequence[str]
+    labels: Sequence[Label]
+    marks: str
+    states: set[str]
 
 
-def bar_chart(axis: Axis, series: Mapping[str, Sequence[float | None]], below: str | None = None) -> Chart:
-    """Each of `series` is drawn over the last, but the one named `below` hangs under the axis."""
-    largest = max((value or 0 for values in series.values() for value in values), default=0)
-    step = _round_step(largest / (2 if below else 4))
-    steps = max(math.ceil(largest / step), 1)
+def whole_number(value: float) -> str:
+    return f"{round(value):,}"
+
+
+def bar_chart(
+    axis: Axis,
+    series: Mapping[str, Values],
+    states: Sequence[str] = (),
+    *,
+    below: str | None = None,
+    marks: Values = (),
+    unit: tuple[float, str] = (1, ""),
+    text: Callable[[float], str] = whole_number,
+) -> Chart:
+    """Each of `series` is drawn over the last, but the one named `below` hangs under the axis.
+
+    Args:
+        states: Of each bar's video, as in `coverage`.
+        unit: What the scale counts in, and its name.
+        text: Writes a value. A lone series has its values on its bars, where there is room.
+    """
+    bars, states = len(axis.names), states or ["whole"] * len(axis.names)
+    largest = max((value or 0 for values in (*series.values(), marks) for value in values), default=0)
+    step = _round_step(largest / unit[0] / (2 if below else 4))
+    steps = max(math.ceil(largest / unit[0] / step), 1)
     zero = 50 if below else 100
-    scale = zero / (steps * step)
-    few = len(axis.names) <= _MAX_TIPS
-    inset, width = (0.1, 0.8) if few else (0, 1)
-    paths = {
-        name: "".join(
-            f"M{index + inset:g} {zero}h{width}v{value * scale * (1 if name == below else -1):.2f}h-{width}z"
-            for index, value in enumerate(values)
-            if value
-        )
-        for name, values in series.items()
-    }
-    levels = [
-        (zero - n * step * scale, f"{abs(n) * step:,}") for n in range(-steps if below else 0, steps + 1)
-    ]
-    runs = (list(run) for lost, run in groupby(range(len(axis.missing)), axis.missing.__getitem__) if lost)
-    tips = [f"{name}\n{_values_at(series, index)}" for index, name in enumerate(axis.names) if few]
-    return Chart(len(axis.names), paths, levels, axis.ticks, [(run[0], len(run)) for run in runs], tips)
+    scale = zero / (steps * step * unit[0])
+    inset, width = (0.12, 0.76) if bars <= _MAX_TIPS else (0, 1)
+    paths: dict[str, list[str]] = {}
+    for name, values in series.items():
+        for index, value in enumerate(values):
+            if value:
+                height = value * scale * (1 if name == below else -1)
+                bar = f"M{index + inset:g} {zero}h{width}v{height:.2f}h-{width}z"
+                paths.setdefault(f"{name} partial" if states[index] == "partial" else name, []).append(bar)
+    runs = [(state, list(run)) for state, run in groupby(range(bars), states.__getitem__)]
+    return Chart(
+        bars=bars,
+        paths={
+            name: "".join(paths[name])
+            for name in sorted(paths, key=lambda n: list(series).index(n.split()[0]))
+        },
+        levels=[
+            (zero - n * zero / steps, f"{abs(n) * step:,}{unit[1] if n else ''}")
+            for n in range(-steps if below else 0, steps + 1)
+        ],
+        ticks=axis.ticks,
+        gaps=[(state, run[0], len(run)) for state, run in runs if state in _GAPS],
+        tips=[
+            f"{name}\n{_tip(series, n, states[n], text)}"
+            for n, name in enumerate(axis.names)
+            if bars <= _MAX_TIPS
+        ],
+        labels=_labels(*series.values(), marks=marks, scale=scale, text=text) if len(series) == 1 else [],
+        marks="".join(f"M{n + 0.04:g} {100 - mark * scale:.2f}h.92" for n, mark in enumerate(marks) if mark),
+        states=set(states),
+    )
 
 
-def time_axis(starts: Sequence[str | float], every: float, missing: Sequence[bool]) -> Axis:
-    """For intervals that start at ISO 8601 times, or so many seconds into the video."""
-    moments = [_on_the_wall(start) for start in starts]
-    length = len(starts) * every
-    step = next((s for s in _TICK_STEPS if s % every == 0 and length / s <= _MAX_TICKS), 0)
-    marks = [n for n, at in enumerate(moments) if step and (at - datetime.min).total_seconds() % step == 0]
-    marks = marks or list(range(0, len(starts), math.ceil(len(starts) / _MAX_TICKS)))
-    if isinstance(starts[0], str):
-        names = [
-            f"{at:%a} {at.day} {at:%b}" + f", {_time_of_day(at, every)}" * bool(every % DAY) for at in moments
-        ]
-        texts = [
-            f"{at.day} {at:%b}"
-            if length > 3 * DAY or at.time() == time.min
-            else _time_of_day(at, step or every)
-            for at in (moments[n] for n in marks)
-        ]
-    else:
-        hours = moments[-1] - datetime.min >= timedelta(hours=1)
-        names = [_elapsed(at - datetime.min, hours=hours) for at in moments]
-        texts = [names[n] for n in marks]
-    ticks = [(100 * n / len(starts), text) for n, text in zip(marks, texts, strict=True)]
-    return Axis(names, ticks[::2] if len("".join(texts)) > _MAX_TICK_LETTERS else ticks, missing)
-
-
-def _time_of_day(moment: datetime, step: float) -> str:
-    return moment.strftime("%H:%M:%S" if step % MINUTE else "%H:%M")
-
-
-def _on_the_wall(start: str | float) -> datetime:
-    if isinstance(start, str):
-        return datetime.fromisoformat(start).replace(tzinfo=None)
-    return datetime.min + timedelta(seconds=max(start, 0))
-
-
-def _elapsed(since: timedelta, *, hours: bool) -> str:
-    minutes, seconds = divmod(round(since.total_seconds()), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
+def _labels(values: Values, *, marks: Values, scale: float, text: Callable[[float], str]) -> list[Label]:
+    """The highest bar always has its value, and the others from the width at which all fit."""
+    known = {index: value for index, value in enumerate(values) if value is not None}
+    if not any(known.values()):
+        return []
+    highest = max(known, key=known.__getitem__)
+    needed = len(values) * (len(text(known[highest])) * _DIGIT + 3)
+    fits = next((number for number, width in enumerate(WIDTHS) if width >= needed), None)
+    labels = []
+    for index, value in known.items():
+        mark = (marks[index] or 0) if marks else 0
+        top = mark if 0 < (mark - value) * scale < 10 else value  # clear of a dash just above the bar
+        if (width := 0 if index == highest else fits) is not None:
+            labels.append(Label(100 * (index + 0.5) / len(values), 100 - top * scale, text(value), width))
+    return labels
 
 
 def _round_step(least: float) -> int:
@@ -107,7 +142,6 @@ def _round_step(least: float) -> int:
     return next(n * power for n in (1, 2, 4, 5, 10) if n * power >= least)
 
 
-def _values_at(series: Mapping[str, Sequence[float | None]], index: int) -> str:
-    values = {name: each[index] for name, each in series.items()}
-    known = [f"{name} {round(value, 1):,}" for name, value in values.items() if value is not None]
-    return ", ".join(known) or "no video"
+def _tip(series: Mapping[str, Values], index: int, state: str, text: Callable[[float], str]) -> str:
+    known = [f"{name} {text(value)}" for name, each in series.items() if (value := each[index]) is not None]
+    return _GAPS.get(state) or (", ".join(known) or "nobody") + " (partly filmed)" * (state == "partial")
