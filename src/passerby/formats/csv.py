@@ -109,26 +109,27 @@ def _frames(header: Row, lines: Iterator[Line]) -> Iterator[Record]:
     columns = {name: header.cells.index(name) for name in ("frame", "time", "gap", *PERSON_COLUMNS)}
     while block := list(islice(lines, BLOCK)):
         values = numbers(block, header, columns, required=3)  # a row may only mark a gap
-        shifts = np.zeros((len(block), 2))
-        if len(shift_columns) == 2:
-            shifts = np.nan_to_num(numbers(block, header, shift_columns, required=0))
         check_ids(values[:, 3], [number for number, _ in block], header.path)
-        for start, end in equal_runs(values[:, :2]):
-            frame, time, gap = values[start, :3].tolist()
-            if record is None or (frame, time) != (record.frame, record.time):
+        runs = list(equal_runs(values[:, :2]))
+        heads, people = values[[start for start, _ in runs], :3].tolist(), values[:, 3:]
+        firsts, shifts = [block[start] for start, _ in runs], np.zeros((len(runs), 2))
+        if len(shift_columns) == 2:
+            shifts = np.nan_to_num(numbers(firsts, header, shift_columns, required=0))
+        for (start, end), line, (frame, time, gap), (x, y) in zip(runs, firsts, heads, shifts.tolist(), strict=True):
+            seen = sightings(people[start:end])
+            if record is None or frame != record.frame or time != record.time:
                 if record and frame <= record.frame:
-                    raise header.at(block[start]).error("the rows are out of order. Sort them by frame.")
+                    raise header.at(line).error("the rows are out of order. Sort them by frame.")
                 if not (0 <= time <= MAX_TIME and 0 <= gap <= MAX_TIME):
-                    raise header.at(block[start]).error("time and gap should be seconds of the video.")
+                    raise header.at(line).error("time and gap should be seconds of the video.")
                 if record:
                     yield record
-                record = Record(int(frame), time, [], _clock(block[start], clock_column, header), gap)
-                record.shift = tuple(shifts[start].tolist())
-                if blind_column is not None and np.isnan(values[start, 3]):
-                    record.blind = _cause(header.at(block[start]), blind_column)
-            record.people += sightings(values[start:end, 3:])
+                record = Record(int(frame), time, [], _clock(line, clock_column, header), gap, shift=(x, y))
+                if blind_column is not None and not seen:
+                    record.blind = _cause(header.at(line), blind_column)
+            record.people += seen
             if len({each.id for each in record.people}) < len(record.people):
-                raise header.at(block[start]).error(f"frame {record.frame} has an id twice.")
+                raise header.at(line).error(f"frame {record.frame} has an id twice.")
     if record:
         yield record
 
@@ -140,7 +141,7 @@ def _cause(row: Row, column: int) -> str | None:
 
 
 def _clock(line: Line, column: int, header: Row) -> datetime | None:
-    cells = line[1].split(header.delimiter) if '"' not in line[1] else header.at(line).cells
+    cells = line[1].split(header.delimiter, column + 1) if '"' not in line[1] else header.at(line).cells
     text = "".join(cells[column : column + 1]).strip()
     try:
         return datetime.fromisoformat(text) if text else None

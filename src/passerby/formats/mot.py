@@ -12,7 +12,7 @@ from passerby.errors import InputError
 from passerby.formats.appending import LinePosition
 from passerby.formats.labels import IGNORED_NAMES, Labels, people_among
 from passerby.formats.rows import BLOCK, check_ids, equal_runs, sightings, with_quiet_frames
-from passerby.formats.tables import STARTS_WITH_NUMBER, File, Row, numbers, table, text_lines
+from passerby.formats.tables import STARTS_WITH_NUMBER, File, Line, Row, numbers, table, text_lines
 from passerby.formats.text import TextWriter
 from passerby.geometry import boxes
 from passerby.geometry.boxes import Array
@@ -89,18 +89,22 @@ def _blocks(path: File) -> Iterator[Array]:
     A missing score is 1. Class and visibility are -1 unless there are exactly nine columns: in a file of ten,
     those places hold world coordinates.
     """
-    top, lines = table(path)
-    if not top.cells or any(STARTS_WITH_NUMBER.match(cell) for cell in top.cells):
-        present = 9 if len(top.cells) == 9 else 6 + (len(top.cells) > 6)
-        columns = dict(zip(_COLUMNS, range(present), strict=False))
-    else:
-        columns = _named_columns(top.at(next(lines)))
+    top, columns, lines = _columns(path)
     while block := list(islice(lines, BLOCK)):
         given = dict(zip(columns, numbers(block, top, columns, required=len(columns)).T, strict=True))
         filled = [given[name] if name in given else np.full(len(block), _DEFAULTS[name]) for name in _COLUMNS]
         values = np.column_stack([*filled, [number for number, _ in block]])
         _check(values, top)
         yield values
+
+
+def _columns(path: File) -> tuple[Row, dict[str, int], Iterator[Line]]:
+    """The first row, where each of `_COLUMNS` is, and the lines of numbers."""
+    top, lines = table(path)
+    if top.cells and not any(STARTS_WITH_NUMBER.match(cell) for cell in top.cells):
+        return top, _named_columns(top.at(next(lines))), lines
+    present = 9 if len(top.cells) == 9 else 6 + (len(top.cells) > 6)
+    return top, dict(zip(_COLUMNS, range(present), strict=False)), lines
 
 
 def _named_columns(header: Row) -> dict[str, int]:
@@ -163,10 +167,11 @@ def _whole_frames(path: Path) -> Iterator[Array]:
 
 def _blocks_in_order(path: Path) -> Iterable[Array]:
     """Label files often go by id. Only these are held in memory."""
-    last = 0.0
-    for block in _blocks(path):
-        if (np.diff(block[:, 0], prepend=last) < 0).any():
+    last, (top, columns, lines) = 0.0, _columns(path)
+    while block := list(islice(lines, BLOCK)):
+        frames = numbers(block, top, {"frame": columns["frame"]}, required=1)[:, 0]
+        if (np.diff(frames, prepend=last) < 0).any():
             rows = np.concatenate(list(_blocks(path)))
             return np.array_split(rows[np.argsort(rows[:, 0], kind="stable")], len(rows) // BLOCK + 1)
-        last = block[-1, 0]
+        last = frames[-1]
     return _blocks(path)

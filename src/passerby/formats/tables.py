@@ -4,10 +4,10 @@ import csv
 import math
 import re
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from io import TextIOWrapper
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ MAX_LINE_LENGTH = 65_536  # characters
 MAX_NUMBER = 1e15  # whole numbers up to here are exact in a float
 
 _FEW = 8  # rows that are parsed one by one
+_CHUNK = 1 << 18  # characters read at once
 _MIN_COLUMNS = 4  # a line of fewer words above the table is a title
 STARTS_WITH_NUMBER = re.compile(r'[\s"]*[-+]?[\d.]+([eE][-+]?\d+)?[\s"]*([,;\s]|$)')
 _THOUSANDS_OR_DECIMALS = re.compile(r"\s*-?[1-9]\d{0,2},\d{3}\s*")
@@ -86,8 +87,7 @@ def numbers(block: list[Line], top: Row, columns: Mapping[str, int], *, required
     with suppress(ValueError):
         mark = top.delimiter.strip(" ") or None
         values = np.loadtxt(texts, delimiter=mark, usecols=places, comments=None, quotechar='"', ndmin=2)
-        widest = max(text.rstrip(" ,;\t\n").count(top.delimiter) for text in texts) + 1
-        if widest <= len(top.cells) and (np.abs(values) < MAX_NUMBER).all():
+        if _no_wider(texts, top) and (np.abs(values) < MAX_NUMBER).all():
             return values
     if len(block) > _FEW:  # halving keeps one odd row from slowing thousands
         halves = block[: len(block) // 2], block[len(block) // 2 :]
@@ -102,24 +102,47 @@ def numbers(block: list[Line], top: Row, columns: Mapping[str, int], *, required
     return values
 
 
+def _no_wider(texts: list[str], top: Row) -> bool:
+    """Empty cells at a row's end do not count."""
+    return any(
+        max(map(str.count, each, repeat(top.delimiter))) < len(top.cells)
+        for each in (texts, map(str.rstrip, texts, repeat(" ,;\t")))
+    )
+
+
 def text_lines(path: File) -> Iterator[Line]:
-    """Those that are neither empty nor a comment."""
+    """Those that are neither empty nor a comment, without their line ends."""
+    return chain.from_iterable(_chunks(path))
+
+
+def _chunks(path: File) -> Iterator[Iterable[Line]]:
+    """Lines are checked by the thousand: one by one, that takes as long as parsing them."""
     # Only titles can hold anything but ASCII, so their encoding does not matter.
     with reading(path) as raw, TextIOWrapper(raw, "utf-8-sig", "replace") as file:
-        for number, text in enumerate(iter(lambda: file.readline(MAX_LINE_LENGTH), ""), 1):
-            if "\0" in text:
+        first = 1
+        while chunk := file.read(_CHUNK) + file.readline(MAX_LINE_LENGTH):
+            if "\0" in chunk:
                 raise InputError(f"{path} is not UTF-8 text. In a spreadsheet, save it as CSV UTF-8.")
-            if len(text) >= MAX_LINE_LENGTH:
+            texts = chunk.split("\n")
+            if max(map(len, texts)) >= MAX_LINE_LENGTH:
+                number = first + next(n for n, text in enumerate(texts) if len(text) >= MAX_LINE_LENGTH)
                 raise InputError(f"{path}, line {number}: over {MAX_LINE_LENGTH:,} characters long.")
-            if not text.endswith("\n") and path.suffix == ".partial":
-                return  # the run that wrote it was cut off in this line
-            if (content := text.lstrip(' ,;\t\n"')) and not content.startswith(("# ", "#\n", "```")):
-                yield number, text
+            if not texts[-1] or path.suffix == ".partial":  # the run that wrote it was cut off in this line
+                texts.pop()
+            lines = enumerate(texts, first)
+            all_rows = texts and min(texts)[:1].isdigit() and max(texts)[:1] <= "9"
+            yield lines if all_rows else filter(_has_content, lines)
+            first += len(texts)
+
+
+def _has_content(line: Line) -> bool:
+    content = line[1].lstrip(' ,;\t"')
+    return content not in ("", "#") and not content.startswith(("# ", "```"))
 
 
 def _split(text: str, delimiter: str) -> list[str]:
     """A line's cells, without the empty ones at its end."""
-    cells = next(csv.reader([text.strip(" \n")], delimiter=delimiter, skipinitialspace=True))
+    cells = next(csv.reader([text.strip(" ")], delimiter=delimiter, skipinitialspace=True))
     cells = [cell.strip() for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
