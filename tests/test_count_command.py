@@ -80,6 +80,15 @@ def test_a_csv_from_a_spreadsheet(tmp_path):
     assert count(path, SHAPES) == expected
 
 
+def test_a_csv_reads_the_same_with_a_column_added(tmp_path):
+    frames = [standing(n, [(50, 150), (90 + n, 200)], shift=(n / 4, -1)) for n in range(300)]
+    plain, wider = saved(tmp_path / "a.csv", timed(frames, NOON)), tmp_path / "b.csv"
+    wider.write_text(plain.read_text().replace("\n", ",note\n"))
+    records = list(formats.csv.read_records(plain))
+    assert records == list(formats.csv.read_records(wider))
+    assert (records[-1].clock, records[-1].shift) == (NOON + timedelta(seconds=29.9), (74.75, -1))
+
+
 def test_mot_rows_may_be_in_any_order_and_need_no_rate_for_lines(tmp_path):
     path = saved(tmp_path / "tracks.txt")
     expected = count(path, SHAPES, fps=10)

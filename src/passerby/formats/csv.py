@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import chain, islice, starmap
+from itertools import chain, islice, pairwise, repeat, starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+import msgspec
 import numpy as np
 
-from passerby.analytics.records import CAUSE, MAX_TIME, Record
+from passerby.analytics.records import CAUSE, MAX_TIME, Record, Sighting
 from passerby.formats.appending import LinePosition
 from passerby.formats.rows import BLOCK, check_ids, equal_runs, sightings, with_quiet_frames
 from passerby.formats.tables import Line, Row, numbers, table
@@ -22,6 +23,13 @@ if TYPE_CHECKING:
 _COLUMNS = FRAME_COLUMNS + PERSON_COLUMNS
 _VIEW_COLUMNS = (*SHIFT_COLUMNS, "blind")  # a table may lack them
 _SEEING = "no"  # not empty, or dropping the rows that have an empty cell would drop everyone
+_FRAME_JSON = '{"frame":%s,"time":%s,"clock":"%s","gap":%s,"shift":[%s,%s],"people":[]}'
+_SIGHTING_JSON = (
+    '{"id":%s,"xyxy":[%s,%s,%s,%s],"corners":[[%s,%s],[%s,%s],[%s,%s],[%s,%s]],"feet":[%s,%s],"score":%s}'
+)
+_ROWS_AT_ONCE = 500  # few enough to stay in the processor's cache, and for one odd row to slow few others
+
+Run = tuple[Line, Record]  # rows of one frame that follow each other, and the first of them
 
 
 class Gap(NamedTuple):
@@ -102,36 +110,67 @@ def _frames(header: Row, lines: Iterator[Line]) -> Iterator[Record]:
             f"there is no column named {missing[0]!r}. This should be a table from `track` or `to_pandas`; "
             "name MOTChallenge rows .txt."
         )
-    record = None
-    clock_column = header.cells.index("clock")
-    blind_column = header.cells.index("blind") if "blind" in header.cells else None
-    shift_columns = {name: header.cells.index(name) for name in SHIFT_COLUMNS if name in header.cells}
-    columns = {name: header.cells.index(name) for name in ("frame", "time", "gap", *PERSON_COLUMNS)}
-    while block := list(islice(lines, BLOCK)):
-        values = numbers(block, header, columns, required=3)  # a row may only mark a gap
-        check_ids(values[:, 3], [number for number, _ in block], header.path)
-        runs = list(equal_runs(values[:, :2]))
-        heads, people = values[[start for start, _ in runs], :3].tolist(), values[:, 3:]
-        firsts, shifts = [block[start] for start, _ in runs], np.zeros((len(runs), 2))
-        if len(shift_columns) == 2:
-            shifts = np.nan_to_num(numbers(firsts, header, shift_columns, required=0))
-        for (start, end), line, (frame, time, gap), (x, y) in zip(runs, firsts, heads, shifts.tolist(), strict=True):
-            seen = sightings(people[start:end])
-            if record is None or frame != record.frame or time != record.time:
-                if record and frame <= record.frame:
-                    raise header.at(line).error("the rows are out of order. Sort them by frame.")
-                if not (0 <= time <= MAX_TIME and 0 <= gap <= MAX_TIME):
-                    raise header.at(line).error("time and gap should be seconds of the video.")
+    record, ids = None, set[int]()
+    while block := list(islice(lines, _ROWS_AT_ONCE)):
+        for line, run in _as_written(block, header) or _in_any_form(block, header):
+            if record and run.frame == record.frame and run.time == record.time:
+                record.people += run.people
+            elif record and run.frame <= record.frame:
+                raise header.at(line).error("the rows are out of order. Sort them by frame.")
+            else:
                 if record:
                     yield record
-                record = Record(int(frame), time, [], _clock(line, clock_column, header), gap, shift=(x, y))
-                if blind_column is not None and not seen:
-                    record.blind = _cause(header.at(line), blind_column)
-            record.people += seen
-            if len({each.id for each in record.people}) < len(record.people):
+                record, ids = run, set()
+            ids.update([each.id for each in run.people])
+            if len(ids) < len(record.people):
                 raise header.at(line).error(f"frame {record.frame} has an id twice.")
     if record:
         yield record
+
+
+def _as_written(block: list[Line], header: Row) -> list[Run] | None:
+    """Rows just as `CsvWriter` writes people's, by way of JSON, which is parsed in half the time."""
+    texts, width = [text for _, text in block], len(header.cells)
+    if tuple(header.cells) != _COLUMNS + _VIEW_COLUMNS or {*map(str.count, texts, repeat(","))} != {
+        width - 1
+    }:
+        return None
+    cells = ",".join(texts).split(",")
+    frames = list(
+        zip(*(cells[column::width] for column in (0, 1, 2, 3, -3 % width, -2 % width)), strict=True)
+    )
+    starts = [0, *(row for row in range(1, len(frames)) if frames[row] != frames[row - 1]), len(frames)]
+    people = ",".join(["%.0s" * 4 + _SIGHTING_JSON + "%.0s" * 3] * len(texts)) % tuple(cells)
+    heads = ",".join([_FRAME_JSON % frames[row] for row in starts[:-1]]).replace('""', "null")
+    try:
+        seen = msgspec.json.decode(f"[{people}]", type=list[Sighting])
+        records = msgspec.json.decode(f"[{heads}]", type=list[Record])
+    except msgspec.DecodeError:
+        return None
+    for record, (start, end) in zip(records, pairwise(starts), strict=True):
+        record.people = seen[start:end]
+    return [(block[row], record) for row, record in zip(starts, records, strict=False)]
+
+
+def _in_any_form(block: list[Line], header: Row) -> Iterator[Run]:
+    """Also rows that only mark a gap, and what a spreadsheet made of them. Names the line that is wrong."""
+    place = {name: header.cells.index(name) for name in header.cells}
+    columns = {name: place[name] for name in ("frame", "time", "gap", *PERSON_COLUMNS)}
+    values = numbers(block, header, columns, required=3)
+    check_ids(values[:, 3], [number for number, _ in block], header.path)
+    runs = list(equal_runs(values[:, :2]))
+    firsts, shifts = [block[start] for start, _ in runs], np.zeros((len(runs), 2))
+    if place.keys() >= set(SHIFT_COLUMNS):
+        shifts = np.nan_to_num(
+            numbers(firsts, header, {name: place[name] for name in SHIFT_COLUMNS}, required=0)
+        )
+    for (start, end), line, (x, y) in zip(runs, firsts, shifts.tolist(), strict=True):
+        frame, time, gap = values[start, :3].tolist()
+        if not (0 <= time <= MAX_TIME and 0 <= gap <= MAX_TIME):
+            raise header.at(line).error("time and gap should be seconds of the video.")
+        seen, clock = sightings(values[start:end, 3:]), _clock(line, place["clock"], header)
+        blind = _cause(header.at(line), place["blind"]) if "blind" in place and not seen else None
+        yield line, Record(int(frame), time, seen, clock, gap, shift=(x, y), blind=blind)
 
 
 def _cause(row: Row, column: int) -> str | None:
