@@ -219,6 +219,12 @@ class Counter:
             outages=kept.outages.longest(),
         )
 
+    def take_tally(self) -> Tally:
+        """The latest interval's tally, which begins anew: for a caller that keeps the counts itself."""
+        interval = self._intervals.all[-1]
+        taken, interval.tally = interval.tally, Tally()
+        return taken
+
     def _place(self, zones: Zones) -> None:
         self.zones = zones
         self._lines = [(name, Polyline(points)) for name, points in zones.lines.items()]

@@ -1,6 +1,6 @@
 """`report.html`, from each camera's counts over time. Where those come from is up to the caller."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import timedelta
 from typing import Any, NamedTuple
 
@@ -36,10 +36,16 @@ def page(
     title: str = "",
     every: str | float | None = None,
     entrances: Collection[str] = (),
+    notes: Sequence[str] = (),
+    render: Callable[..., str] = render,
 ) -> str:
-    """The whole page. Takes the arguments of `Overview`, and `every` for its bars and a table."""
+    """The whole page. Takes the arguments of `Overview`, and `every` for its bars and a table.
+
+    `notes` are shown above the charts. Another `render` may set the report in a larger page.
+    """
     histories = {name: each.history for name, each in cameras.items() if each.history.intervals}
     common: dict[str, Any] = {"title": title, "empty": [name for name in cameras if name not in histories]}
+    common["notes"] = notes
     if not histories:
         return render("report.html", **common, overview=None, maps=[each.map for each in cameras.values()])
     overview = Overview(histories, selection or Selection(), entrances)
