@@ -4,7 +4,7 @@ video -> tracker -> counter -> sinks
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from itertools import repeat
 from threading import Event
@@ -13,11 +13,14 @@ from typing import Any, Protocol, runtime_checkable
 from passerby.analytics import Counter, Zones
 from passerby.files import Closable, PathName, close_all, only_a_part
 from passerby.formats.appending import Continuation, Ending
+from passerby.geometry.boxes import Array
 from passerby.people import People
 from passerby.scene import Scene
 from passerby.settings import DEFAULT_HINDSIGHT
 from passerby.tracking import Tracker, follow
 from passerby.video import Frame, Source, Video
+
+GLANCE_SECONDS = 0.15  # between looks at who is there now, unless every picture is drawn
 
 
 class Sink(Closable, Protocol):
@@ -34,6 +37,18 @@ class PictureSink(Closable, Protocol):
         """A frame is not `tracked` while the view is in doubt, which begins before it is `blind`."""
 
 
+class _TellingTracker(Tracker):
+    """Tells of each frame that it has observed. Unlike `follow`'s `now`, that builds no `People`."""
+
+    on_frame: Callable[[Frame], None] | None = None
+
+    def observe(self, frame: Frame) -> Array:
+        found = super().observe(frame)
+        if self.on_frame:
+            self.on_frame(frame)
+        return found
+
+
 class Pipeline:
     """One camera's tracker, and the one counter that all its sinks read.
 
@@ -48,7 +63,7 @@ class Pipeline:
     Attributes:
         frames: How many have gone to the counter so far.
         cut_short: Whether a recording was stopped before its end.
-        present: The people in the newest frame of live video, and `tracked` how many frames that makes.
+        present: Who is in live video now, and `tracked` how many of its frames have been tracked.
         presence: Is given those, for the occupancy of zones. Its counts are not to be used.
     """
 
@@ -62,7 +77,7 @@ class Pipeline:
         **tracker_options: Any,
     ) -> None:
         zones = zones or Zones()
-        self.tracker = Tracker(scene, ignore=zones.ignored(), **tracker_options)
+        self.tracker = _TellingTracker(scene, ignore=zones.ignored(), **tracker_options)
         self.counter, self.presence = Counter(zones, every), Counter(zones)
         self.present: People | None = None
         self.frames = self.tracked = 0
@@ -76,6 +91,7 @@ class Pipeline:
         *,
         after: Sequence[Ending] = (),
         stop: Event | None = None,
+        glance: Callable[[People, Frame], None] | None = None,
     ) -> None:
         """Gives every frame's people to the counter and the sinks, and closes the sinks whatever happens.
 
@@ -84,29 +100,43 @@ class Pipeline:
 
         Args:
             after: Where earlier runs end that the sinks add to. Frames and ids follow on from those.
+            glance: Gets `present` and its frame several times a second, after `presence` has.
         """
         pictured = [sink for sink in sinks if isinstance(sink, PictureSink)]
         plain = [sink for sink in sinks if not isinstance(sink, PictureSink)]
         renumber, renumber_present = (Continuation(after) if after else lambda same: same for _ in range(2))
 
         untracked: set[float] = set()  # the times of frames that are yet to be drawn
+        due = -math.inf
 
         def draw(people: People, frame: Frame) -> None:
             for sink in pictured:
                 sink.draw(people, frame, tracked=frame.time not in untracked)
             untracked.discard(frame.time)
 
+        def note_presence(frame: Frame, people: People) -> People:
+            self.presence.update(people := renumber_present(people))
+            self.present = people
+            if glance:
+                glance(people, frame)
+            return people
+
+        def now_and_then(frame: Frame) -> None:
+            nonlocal due
+            self.tracked += 1
+            if frame.time >= due or frame.gap:
+                due = frame.time + GLANCE_SECONDS
+                note_presence(frame, self.tracker.people())
+
         def at_once(frame: Frame, people: People) -> None:
             if self.tracker.sight.since < math.inf:
                 untracked.add(frame.time)
             if video.live:
                 self.tracked += 1
-                self.presence.update(people := renumber_present(people))
-                self.present = people
-                draw(people, frame)
+                draw(note_presence(frame, people), frame)
 
-        now = at_once if video.live or pictured else None
-        results = follow(video, self.tracker, hindsight=self._hindsight, now=now)
+        self.tracker.on_frame = now_and_then if video.live and not pictured else None
+        results = follow(video, self.tracker, hindsight=self._hindsight, now=at_once if pictured else None)
         # Results trail the decoder by seconds. A `SharedVideo` holds their pictures; others decode again.
         pictures = video if pictured and not video.live else repeat(None)
         complete = False
@@ -124,6 +154,7 @@ class Pipeline:
                     video.close()  # what hindsight holds back still comes
             complete = self.frames > 0
         finally:
+            self.tracker.on_frame = None  # it refers back here, which would keep the video in memory
             self.counter.finish()
             self.cut_short = bool(stop and stop.is_set()) and not video.live
             with only_a_part(self.cut_short):
