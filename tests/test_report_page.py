@@ -194,6 +194,7 @@ def test_a_short_report_shows_the_counts_and_marks_the_gap(visit):
         report_of([replace(p, clock=noon + timedelta(seconds=p.time)) for p in frames], every="1min")
     )
     expect(page.locator("header")).to_contain_text("Monday 1 June 2026, 12:00:00 to 12:03:20")
+    assert cards(page)["Most in view at once"] == "1\nof 1 appearance"
     expect(page.locator(".shapes td")).to_have_text(["door", "1", "0", "room", "1", "1.1 s", "1"])
     expect(page.locator(".notice")).to_contain_text("3 min 17 s of video is missing")
     assert list(tips(page, "Crossings of door").values()) == [

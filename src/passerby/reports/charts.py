@@ -131,7 +131,7 @@ def _labels(values: Values, *, marks: Values, scale: float, text: Callable[[floa
     labels = []
     for index, value in known.items():
         mark = (marks[index] or 0) if marks else 0
-        top = mark if 0 < (mark - value) * scale < 10 else value  # clear of a dash just above the bar
+        top = mark if 0 < (mark - value) * scale < 14 else value  # clear of a dash just above the bar
         if (width := 0 if index == highest else fits) is not None:
             labels.append(Label(100 * (index + 0.5) / len(values), 100 - top * scale, text(value), width))
     return labels

@@ -59,6 +59,10 @@ def cards(overview: Overview, every: float, noun: str) -> list[Card]:
     found = [Card(noun.capitalize(), whole_number(total), note)]
     if change := overview.change():
         found.append(_change_card(change, whole_period=change.now == overview.days))
+    if not overview.several_days and len(overview.cameras) == 1:
+        view = next(iter(overview.cameras.values())).history.total().view
+        seen = f"of {_counted(view.visits, 'appearances')}" * bool(overview.entrances)
+        found.append(Card("Most in view at once", whole_number(view.peak), seen))
     if not total:
         return found
     if overview.several_days:

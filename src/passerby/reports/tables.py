@@ -33,10 +33,12 @@ def tables(overview: Overview, every: float, noun: str) -> dict[str, Any]:
     shapes = sum(
         2 * len(each.history.lines) + 3 * len(each.history.zones) for each in overview.cameras.values()
     )
-    about = {"per": length_name(every), "rows": len(starts), "parts": []}
-    if len(starts) * (shapes + 2) > MAX_CELLS:
+    visitors = overview.visitors(every)
+    rows = sum(each.state != "closed" for each in visitors)
+    about = {"per": length_name(every), "rows": rows, "parts": []}
+    if rows * (shapes + 2) > MAX_CELLS:
         return about
-    groups = [Group("", [Column(noun.capitalize(), overview.visitors(every))])]
+    groups = [Group("", [Column(noun.capitalize(), visitors)])]
     if len(overview.cameras) == 1:
         sections = [("", groups + _groups(overview, next(iter(overview.cameras)), every))]
     else:

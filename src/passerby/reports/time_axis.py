@@ -10,16 +10,22 @@ from passerby.reports.rendering import span
 
 _STEPS = (1, 2, 5, 10, 15, 30, *(n * MINUTE for n in (1, 2, 5, 10, 15, 30)))
 _STEPS += (*(n * HOUR for n in (1, 2, 3, 4, 6, 12)), DAY)
-_NAMES = {MINUTE: "minute", HOUR: "hour", DAY: "day", WEEK: "week", MONTH: "month", 12 * MONTH: "year"}
+_NAMES: dict[float, str] = {
+    1: "second",
+    MINUTE: "minute",
+    HOUR: "hour",
+    DAY: "day",
+    WEEK: "week",
+    MONTH: "month",
+    12 * MONTH: "year",
+}
 # Pixels that a label needs: "28" under "M", "Mon", "14:00" and "Mon 16" or "14:00:30".
 _TINY, _SHORT, _TIME, _LONG = 15, 28, 42, 58
 
 
 def length_name(every: float) -> str:
     """To follow "per"."""
-    return _NAMES.get(int(every) if every % 1 == 0 else 0) or (
-        f"{round(every / MONTH)} months" if in_months(every) else span(every)
-    )
+    return _NAMES.get(every) or (f"{round(every / MONTH)} months" if in_months(every) else span(every))
 
 
 def day_name(day: date) -> str:
