@@ -82,7 +82,7 @@ def _bar_length(overview: Overview, asked: float | None) -> float:
     if overview.several_days:
         length = DAY if seconds <= _MAX_DAYS * DAY + HOUR else WEEK if seconds <= _MAX_WEEKS * WEEK else MONTH
     else:
-        length = max(auto_length(seconds), HOUR if seconds > _HOURLY_FROM else 1)
+        length = HOUR if _HOURLY_FROM < seconds < 2 * DAY else auto_length(2 * seconds)  # 50 bars at most
     return (
         length
         if length % overview.grain == 0 or length == MONTH

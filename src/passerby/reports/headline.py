@@ -6,7 +6,7 @@ from datetime import datetime
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from passerby.analytics.lengths import DAY, HOUR, to_datetime
+from passerby.analytics.lengths import DAY, HOUR, MINUTE, to_datetime
 from passerby.analytics.outages import LOST, MAX_OUTAGES
 from passerby.analytics.overview import Change, Figure, Overview
 from passerby.analytics.selection import WEEKDAYS
@@ -69,11 +69,11 @@ def cards(overview: Overview, every: float, noun: str) -> list[Card]:
         start, value, _ = _busiest(days)
         found.append(Card("Busiest day", day_name(to_datetime(start)), _counted(value, noun)))
         every = HOUR
-    if every >= overview.grain and len(figures := overview.visitors(every)) > 1:
+    if every >= max(overview.grain, MINUTE) and len(figures := overview.visitors(every)) > 1:
         start, value, _ = _busiest(figures)
         at, name = to_datetime(start), period_name(start, every, overview.by_clock)
         if overview.by_clock:
-            name = time_of_day(at, every) + f"\N{EN DASH}{to_datetime(start + every):%H:%M}" * (every >= 60)
+            name = time_of_day(at, every) + f"\N{EN DASH}{to_datetime(start + every):%H:%M}"
         on = f" on {day_name(at)}" * (overview.days[0] != overview.days[1] and overview.by_clock)
         found.append(Card(f"Busiest {length_name(every)}", name, _counted(value, noun) + on))
     return found
