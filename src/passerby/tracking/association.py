@@ -16,11 +16,12 @@ GATE = 0.9  # nobody is farther from where they are expected, unless the filter 
 PROVISIONAL_COST = 1.5  # so that a confirmed track wins a detection that both want
 UNSEEN_COST = 2.0  # after a second, so that someone who is hidden does not take the box of whoever hides them
 OVERLAP_WEIGHT = 3.0
-MAX_COST, MAX_WEAK_COST, MAX_REJOIN_COST = 7.0, 3.0, 5.0
+MAX_COST, MAX_WEAK_COST, MAX_REJOIN_COST = 7.0, 3.0, 5.75
 IMPOSSIBLE = 1e3
 # Where someone comes back into sight: the error of the guess, and its growth for each second unseen.
 REJOIN_SPREAD, REJOIN_DRIFT = 0.15, 0.2
 COURSE_SECONDS = 6.0  # people who are hidden for long tend to have slowed or turned
+TURN_SPREAD = 0.4  # of the velocity, so that who comes out of a door is not taken for who went in
 _OFFSET = 20.0  # keeps all costs positive for the solver
 
 
@@ -102,7 +103,8 @@ def _rejoin_cost(old: Track, new: Track) -> float:
     spread = REJOIN_SPREAD + REJOIN_DRIFT * gap
     place = (dx**2 + dy**2) / (height * spread) ** 2 / 2 + math.log(spread / REJOIN_SPREAD)
     size = (math.log(new.box[HEIGHT] / old.box[HEIGHT]) / (HEIGHT_SPREAD * (1.5 + gap / 2))) ** 2 / 2
-    return place + size
+    turn = ((new.vx - old.vx) ** 2 + (new.vy - old.vy) ** 2) / height**2 / (TURN_SPREAD**2 * (1 + gap))
+    return place + size + _surprise(turn)
 
 
 @inlined

@@ -10,7 +10,7 @@ from passerby.geometry.boxes import Array
 
 # Noise is in person-heights, so near and far people are treated alike.
 POSITION_NOISE = 0.05
-ACCELERATION_NOISE = 0.2  # how far speed wanders in a second
+ACCELERATION_NOISE = 0.1  # how far speed wanders in a second; little, to carry people through each other
 FIRST_SPEED_NOISE = 0.7
 FLOW_NOISE = 0.2
 

@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from passerby.compiling import Indices, Matrix, Vector, compiled, inlined
-from passerby.geometry.boxes import HEIGHT, WIDTH, Array
-from passerby.tracking.track_state import TrackTable, boxes_at
+from passerby.geometry.boxes import HEIGHT, WIDTH, Array, area, intersection
+from passerby.tracking.track_state import MIN_COVER, TrackTable, reported_boxes
 
 POSITION_SECONDS = 0.33  # standard deviations of the smoothing
 SIZE_SECONDS = 0.9
+HIDDEN_SECONDS, _HIDDEN_STEP = 1.0, 0.2  # how far a path is carried back behind other people
 _DEVIATIONS = 3.5  # beyond which a sighting counts for nothing
 # A sighting is a row of a box, and these.
 _SCORE, _TIME, _KEY, _ID = range(6, 10)
@@ -29,7 +30,7 @@ class Paths:
     def extend(self, tracks: Array, time: float) -> None:
         """Carries `tracks` on to `time`, where the video ends, as they are expected to move."""
         unseen = tracks[tracks["seen"] < time]
-        unseen["last_box"], unseen["seen"] = boxes_at(unseen, time), time
+        unseen["last_box"], unseen["seen"] = reported_boxes(unseen, time), time
         self.add(unseen, time)
 
     def at(self, times: Array, overhang: float) -> tuple[Array, Array, Array]:
@@ -40,7 +41,9 @@ class Paths:
         rows = np.concatenate(self._sightings)
         self._sightings = [rows]
         _name(rows, rows[:, _KEY].argsort(kind="stable"))
-        paths = rows[np.lexsort((rows[:, _TIME], rows[:, _ID]))]
+        paths = _by_person(rows[rows[:, _ID] > 0])
+        if len(hidden := _hidden_starts(paths, times[0])):
+            paths = _by_person(np.concatenate([paths, hidden]))
         moments, ids, values = _at(paths, times, self._longest_gap, overhang)
         order = moments.argsort(kind="stable")
         return moments[order], ids[order], values[order]
@@ -48,6 +51,10 @@ class Paths:
     def forget_before(self, time: float) -> None:
         rows = np.concatenate(self._sightings)
         self._sightings = [rows[rows[:, _TIME] >= time - max(self._longest_gap, 2 * SIZE_SECONDS)]]
+
+
+def _by_person(rows: Array) -> Array:
+    return rows[np.lexsort((rows[:, _TIME], rows[:, _ID]))]
 
 
 @compiled
@@ -72,6 +79,41 @@ def _name(rows: Matrix, by_key: Indices) -> None:
 
 
 @compiled
+def _hidden_starts(paths: Matrix, since: float) -> Array:
+    """For each who came out from behind others after `since`, a sighting of where they had been before."""
+    starts, count = np.empty_like(paths), 0
+    for index, first in enumerate(paths):
+        if first[_TIME] <= since or (index and paths[index - 1, _ID] == first[_ID]):
+            continue
+        last = index
+        while last + 1 < len(paths) and paths[last + 1, _ID] == first[_ID]:
+            if paths[last + 1, _TIME] > first[_TIME] + HIDDEN_SECONDS:
+                break
+            last += 1
+        seconds, guess, steps = paths[last, _TIME] - first[_TIME], first.copy(), 0
+        while seconds > HIDDEN_SECONDS / 2 and steps < HIDDEN_SECONDS / _HIDDEN_STEP:
+            for column in (0, 1, _TIME):
+                guess[column] -= (paths[last, column] - first[column]) * _HIDDEN_STEP / seconds
+            if _cover(guess, paths) < MIN_COVER:
+                break
+            for column in range(len(guess)):
+                starts[count, column] = guess[column]
+            steps += 1
+        count += steps > 0
+    return starts[:count]
+
+
+@inlined
+def _cover(sighting: Array, paths: Array) -> float:
+    """The share of a box that lies on the others who were seen at about that time."""
+    covered, counted = 0.0, sighting[_ID]
+    for other in paths:
+        if other[_ID] not in (counted, sighting[_ID]) and abs(other[_TIME] - sighting[_TIME]) < _HIDDEN_STEP:
+            covered, counted = covered + intersection(sighting, other), other[_ID]
+    return covered / area(sighting)
+
+
+@compiled
 def _at(paths: Matrix, times: Vector, longest_gap: float, overhang: float) -> tuple[Array, Array, Array]:
     """`Paths.at`, person by person, for sightings in the order of id and then time."""
     starts, room = [0], 0
@@ -83,8 +125,6 @@ def _at(paths: Matrix, times: Vector, longest_gap: float, overhang: float) -> tu
     moments, ids, values, count = np.empty(room, np.intp), np.empty(room, np.int64), np.empty((room, 7)), 0
     for person in range(len(starts) - 1):
         path, after = paths[starts[person] : starts[person + 1]], 0
-        if not path[0, _ID]:
-            continue
         smoothed = np.full((len(path), 7), np.nan)
         for moment in range(*_near(times, path[0, _TIME], path[-1, _TIME], overhang)):
             while after < len(path) - 1 and path[after, _TIME] < times[moment]:

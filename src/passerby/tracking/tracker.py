@@ -28,7 +28,7 @@ from passerby.tracking.foreground import MixtureModel
 from passerby.tracking.proposals import Proposals
 from passerby.tracking.reporting import Moment, Reporter
 from passerby.tracking.sight import Sight
-from passerby.tracking.track_state import NO_TRACKS, boxes_at
+from passerby.tracking.track_state import NO_TRACKS, reported_boxes
 from passerby.tracking.tracks import Tracks
 from passerby.tracking.verification import Verifier
 from passerby.video import Frame
@@ -36,7 +36,7 @@ from passerby.video import Frame
 log = logging.getLogger(__name__)
 
 MAX_STEP = 2.5  # seconds between frames
-# Intervals between detections while there is neither a track nor foreground, and while someone is hidden.
+# Intervals between detections while there is neither a track nor foreground, and while someone is in doubt.
 IDLE_PACE, HURRIED_PACE = 2.0, 0.5
 MAX_BRIDGED_GAP = 1.0  # seconds of lost video, after which nobody can be assumed to be who they were
 
@@ -118,7 +118,7 @@ class Tracker:
     def people(self) -> People:
         """The people in the frame that was observed last."""
         shown = self.present()
-        rows = np.zeros(len(shown), np.intp), shown["id"].copy(), boxes_at(shown, self._time)
+        rows = np.zeros(len(shown), np.intp), shown["id"].copy(), reported_boxes(shown, self._time)
         return self.reporter.people([self.moment], *rows, shown["score"].copy())[0]
 
     def finish(self) -> None:
@@ -166,7 +166,7 @@ class Tracker:
         self._background.update(picture, tracks.active, time)
 
         idle = not self._proposals.stirring and not len(tracks.active)
-        self._pace = IDLE_PACE if idle else HURRIED_PACE if tracks.someone_hidden() else 1
+        self._pace = IDLE_PACE if idle else HURRIED_PACE if tracks.someone_unsure() else 1
         return tracks.active
 
     def _detect(self, picture: Picture, *tasks: tuple[Detector, Array]) -> Detections:

@@ -9,6 +9,7 @@ from passerby.geometry.boxes import HEIGHT, WIDTH, Array, area, intersection, is
 from passerby.tracking import clothing, kalman, track_state
 from passerby.tracking.association import Association
 from passerby.tracking.track_state import (
+    MIN_COVER,
     NO_TRACKS,
     STEADY_EVIDENCE,
     TRACK,
@@ -23,12 +24,12 @@ from passerby.tracking.track_state import (
 
 OVERLAP_STRICTNESS = 0.3  # added to the threshold of a box that lies wholly on a known person
 CONFIRM_SIGHTINGS = 3  # enough for a speed, by which a lost person is recognised
-CONFIRM_EVIDENCE, MIN_EVIDENCE = 0.5, -2.0
+CONFIRM_EVIDENCE, MIN_EVIDENCE = 0.35, -2.0
+PROMISING_MARGIN = 0.05
 PROVISIONAL_SECONDS = 0.3  # unseen for longer, an unconfirmed track is dropped
 EXPECTED_SECONDS = 1.5  # unseen for longer, a track is no longer looked for, only recognised
 REMEMBER_SECONDS = 6.0  # and after this it is forgotten
-COAST_SECONDS = 0.3  # a missed person is still reported for this long, where they are expected
-MIN_COVER = 0.5  # and for longer, while this share of their box lies behind others
+COAST_SECONDS = 0.3  # a missed person is still reported for this long, and for longer behind others
 LEAVING_SECONDS = 0.6  # someone lost this near to the picture's edge has left
 LONE_DISTANCE = 0.6, 1.0  # person-heights across and along, within which two people could be confused
 
@@ -73,9 +74,9 @@ class Tracks:
         """The confirmed tracks that were seen a moment before `time`, and those behind them, by id."""
         return self.active.take(_present(self.active, time))
 
-    def someone_hidden(self) -> bool:
-        """Whether a known person was just looked for in vain. That is when ids get mixed up."""
-        return _someone_hidden(self.active, self._time)
+    def someone_unsure(self) -> bool:
+        """Whether someone is new, or was just looked for in vain, which is when ids get mixed up."""
+        return _someone_unsure(self.active, self._time)
 
     def needing_tiles(self) -> tuple[Array, Array]:
         """The boxes of those who are alone, unless they were surely seen just now; and of those in groups."""
@@ -123,7 +124,7 @@ def _predict(
             kalman.steer(track, steps[index, 0], steps[index, 1], time)
         patience = EXPECTED_SECONDS if track.id else PROVISIONAL_SECONDS
         if missed - track.seen < patience and track.evidence > MIN_EVIDENCE:
-            kalman.predict(track, time)
+            track_state.predict(track, time)
             kept[index] = True
         else:
             lost[index] = track.id > 0 and not _is_leaving(track, size)
@@ -160,11 +161,12 @@ def _is_coasting(track: Track, time: float) -> bool:
 
 
 @compiled
-def _someone_hidden(tracks: TrackTable, time: float) -> bool:
-    hidden = False
+def _someone_unsure(tracks: TrackTable, time: float) -> bool:
+    unsure = False
     for track in tracks:
-        hidden |= track.id > 0 and track.seen < time and not is_steady(track, time)
-    return hidden
+        hidden = track.id > 0 and track.seen < time and not is_steady(track, time)
+        unsure |= hidden or (not track.id and track.seen == time and track.margin > PROMISING_MARGIN)
+    return unsure
 
 
 @compiled
