@@ -12,7 +12,7 @@ from passerby.geometry.boxes import Array
 POSITION_NOISE = 0.05
 ACCELERATION_NOISE = 0.1  # how far speed wanders in a second; little, to carry people through each other
 FIRST_SPEED_NOISE = 0.7
-FLOW_NOISE = 0.2
+FLOW_NOISE = 0.1
 
 # The filter moves the centre of `box`.
 FIELDS = [

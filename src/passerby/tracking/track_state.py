@@ -24,21 +24,9 @@ TRACK = np.dtype(
         ("key", np.int64),  # every track has its own
         ("id", np.int64),  # 0 until there is enough evidence to publish it
         ("sightings", np.int64),
-        *[
-            (name, float)
-            for name in (
-                "born",
-                "seen",
-                "score",
-                "margin",
-                "evidence",
-                "first_x",
-                "first_y",
-                "growth",
-                "residual_x",
-                "residual_y",
-            )
-        ],
+        ("from_above", np.int64),
+        *[(name, float) for name in ("born", "seen", "score", "margin", "evidence", "first_x", "first_y")],
+        *[(name, float) for name in ("growth", "residual_x", "residual_y")],
         *kalman.FIELDS,
         ("last_box", float, 6),
         ("colours", float, (4, clothing.BANDS)),

@@ -22,7 +22,7 @@ from passerby.tracking.track_state import (
     is_steady,
 )
 
-OVERLAP_STRICTNESS = 0.3  # added to the threshold of a box that lies wholly on a known person
+OVERLAP_STRICTNESS = 0.4  # added to the threshold of a box that lies wholly on a known person
 CONFIRM_SIGHTINGS = 3  # enough for a speed, by which a lost person is recognised
 CONFIRM_EVIDENCE, MIN_EVIDENCE = 0.35, -2.0
 PROMISING_MARGIN = 0.05
@@ -122,12 +122,14 @@ def _predict(
     for index, track in enumerate(tracks):
         if not math.isnan(steps[index, 0]):
             kalman.steer(track, steps[index, 0], steps[index, 1], time)
+            track.from_above = True
         patience = EXPECTED_SECONDS if track.id else PROVISIONAL_SECONDS
         if missed - track.seen < patience and track.evidence > MIN_EVIDENCE:
             track_state.predict(track, time)
             kept[index] = True
         else:
-            lost[index] = track.id > 0 and not _is_leaving(track, size)
+            # From above nobody is hidden and all look alike, so whoever is not seen has gone.
+            lost[index] = track.id > 0 and not (track.from_above or _is_leaving(track, size))
     return kept.nonzero()[0], lost.nonzero()[0]
 
 
