@@ -57,6 +57,12 @@ def test_the_scene_knows_how_tall_people_are_and_where_they_walk(first_run):
     assert look_up(scene.regions.empty, np.array([[400, 20], [100, 520]]), scene.size).all()
 
 
+def test_the_scene_knows_the_floor_and_its_tracks_have_speeds(first_run):
+    survey = passerby.Scene.load(first_run / "walkway.scene").evidence.survey
+    counts = passerby.count(first_run / "walkway.jsonl")
+    assert survey.doubt is None and 0.8 < counts["view"]["median_speed"] < 1.6
+
+
 @pytest.mark.slow
 def test_seven_seconds_teach_a_scene_and_the_same_one_again(tmp_path):
     clip = film(tmp_path / "short.mp4", real_frames()[:49])

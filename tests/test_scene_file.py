@@ -11,7 +11,8 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from passerby import Scene, SceneError
-from passerby.scene.evidence import Evidence
+from passerby.scene.evidence import Evidence, Survey
+from passerby.scene.floor import Floor
 from passerby.scene.geometry import Geometry
 from passerby.scene.network import check_network
 from passerby.scene.regions import Regions
@@ -45,10 +46,11 @@ def made():
         Regions(
             random.integers(0, 2, (6, 8), np.uint8), random.random((6, 8)) > 0.5, (0.25, 0.5), (True, False)
         ),
-        Evidence(61.5, 420, 0.9, ("More footage would be better.",)),
+        Evidence(61.5, 420, 0.9, ("More footage would be better.",), survey=Survey(None, 5.0, 20.0, 1.3, 0.05)),
         "learned",
         network().SerializeToString(),
         "facebook/detr-resnet-50",
+        floor=Floor((640, 480), ((5.0, 0.0, 0.0), (0.0, -1.0, 7.0), (0.0, 0.5, 1.0)), -0.1),
     )
 
 
@@ -75,7 +77,7 @@ def png_chunk(kind, body):
 
 def test_a_scene_comes_back_exactly_and_saves_to_the_same_bytes(made, saved, tmp_path):
     loaded = Scene.load(saved)
-    assert loaded.name == str(saved)
+    assert (loaded.name, loaded.floor) == (str(saved), made.floor)
     np.testing.assert_equal(vars(loaded.geometry), vars(made.geometry))
     np.testing.assert_equal(vars(loaded.regions), vars(made.regions))
     np.testing.assert_equal(loaded.background, made.background)
@@ -121,6 +123,11 @@ def test_a_newer_version_is_named_whatever_else_changed(saved):
         ("evidence", "verdict", "fine", r"evidence\.verdict"),
         ("evidence", "walks", [[[0, 0]]], r"evidence\.walks"),
         ("evidence", "walks", [[[0, 0], [9, 9]]] * 101, r"evidence\.walks"),
+        ("evidence", "survey", {"doubt": "odd"}, r"survey\.doubt"),
+        ("floor", "homography", [[0, 0, 1]] * 3, "no inverse"),
+        ("floor", "homography", [[1e300, 0, 1]] * 3, r"floor\.homography"),
+        ("floor", "distortion", 1, r"floor\.distortion"),
+        ("floor", "size", [320, 240], "differ in size"),
         ("regions", "thresholds", [0.5, -1], r"regions\.thresholds"),
         ("regions", "thresholds", [0.5], "number of regions"),
         ("evidence", "remarks", ["\x1b[2J"], "control characters"),

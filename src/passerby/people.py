@@ -12,16 +12,20 @@ from passerby.geometry.boxes import Array
 if TYPE_CHECKING:
     import supervision
 
+    from passerby.scene.floor import Floor
+
 FRAME_COLUMNS = ("frame", "time", "clock", "gap")
 _CORNER_COLUMNS = ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4")
 PERSON_COLUMNS = ("id", "left", "top", "right", "bottom", *_CORNER_COLUMNS, "feet_x", "feet_y", "score")
 SHIFT_COLUMNS = ("shift_x", "shift_y")
+POSITION_COLUMNS = ("position_x", "position_y")
 BLIND_CAUSES = {
     "dark": "The picture is too dark.",
     "blank": "The camera is covered, or has no signal.",
     "frozen": "The picture is frozen.",
     "moved": "The camera shows another view than its scene's.",
 }
+MIN_WALKING_SPEED = 0.5  # metres a second; anyone slower stands or shuffles
 _MAX_IDS_SHOWN = 8
 
 
@@ -44,6 +48,9 @@ class People:
             so a shape that was drawn on the scene lies at shape + shift.
         blind: Why the frame shows nothing usable: "dark", "blank" (covered, or a "no signal" card), "frozen"
             or "moved" (another view). Nobody is in it, and its `gap` is the time since the frame before.
+        positions: (n, 2) where each person stands on the floor, in metres; NaN for anyone near the horizon.
+            None if metres are not known.
+        floor: The map that gave those. Of saved tracks, only JSON Lines keep it.
     """
 
     frame: int
@@ -58,10 +65,14 @@ class People:
     size: tuple[int, int] | None = None
     shift: tuple[float, float] = (0.0, 0.0)
     blind: str | None = None
+    positions: Array | None = None
+    floor: "Floor | None" = None
 
     def __post_init__(self) -> None:
         for array in (self.ids, self.xyxy, self.corners, self.feet, self.scores):
             array.setflags(write=False)
+        if self.positions is not None:
+            self.positions.setflags(write=False)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -70,9 +81,11 @@ class People:
         ids = ", ".join(map(str, self.ids[:_MAX_IDS_SHOWN])) + ", ..." * (len(self) > _MAX_IDS_SHOWN)
         return f"<People: {len(self)} in frame {self.frame} at {self.time:.2f} s, ids [{ids}]>"
 
-    def columns(self) -> Array:
-        """(n, 16): one row per person, holding `PERSON_COLUMNS`."""
-        table = np.empty((len(self), len(PERSON_COLUMNS)))
+    def columns(self, *, positions: bool = False) -> Array:
+        """One row per person, holding the 16 `PERSON_COLUMNS` and, if asked, the `POSITION_COLUMNS`."""
+        table = np.empty((len(self), len(PERSON_COLUMNS) + positions * len(POSITION_COLUMNS)))
+        if positions:
+            table[:, 16:] = np.nan if self.positions is None else self.positions
         table[:, 0], table[:, 1:5], table[:, 5:13] = self.ids, self.xyxy, self.corners.reshape(-1, 8)
         table[:, 13:15], table[:, 15] = self.feet, self.scores
         return table

@@ -75,4 +75,6 @@ def learn(
 
     scene, agreement = distil(scene, found, effort, device, rng, progress)
     evidence = judge(footage.seconds, people, scene.geometry, effort, agreement)
-    return replace(scene, evidence=replace(evidence, walks=scene.evidence.walks))
+    return replace(
+        scene, evidence=replace(evidence, walks=scene.evidence.walks, survey=scene.evidence.survey)
+    )

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from passerby.detectors.learned import LearnedDetector
+from passerby.geometry.boxes import Array
 from passerby.learning import self_training
 from passerby.learning.augment.cutouts import cut_out
 from passerby.learning.empty_view import median_view
@@ -12,6 +13,7 @@ from passerby.learning.examples import ExampleMaker, Examples
 from passerby.learning.export import to_onnx
 from passerby.learning.footage import Shot
 from passerby.learning.labelling import LabelledFootage
+from passerby.learning.metres import find_floor
 from passerby.learning.propagation import propagate
 from passerby.learning.regions import empty_areas
 from passerby.learning.selection import choose_windows
@@ -19,7 +21,7 @@ from passerby.learning.thresholds import choose_thresholds
 from passerby.learning.training import BATCH, Trainer
 from passerby.learning.validation import Agreement, held_out_shots, validate
 from passerby.learning.verdict import USABLE_AGREEMENT
-from passerby.learning.walks import sample_walks
+from passerby.learning.walks import by_person, sample_walks
 from passerby.scene import Scene
 from passerby.settings import Progress
 
@@ -50,6 +52,13 @@ def distil(
         if attempts[-1][1].f_measure >= USABLE_AGREEMENT:
             break
     return max(attempts, key=lambda attempt: attempt[1].f_measure)
+
+
+def _surveyed(scene: Scene, tracks: list[Array]) -> Scene:
+    """With what its tracks tell of the floor, and of the ways that people take over it."""
+    floor, survey = find_floor(tracks, scene.geometry)
+    evidence = replace(scene.evidence, walks=sample_walks(tracks, scene.geometry), survey=survey)
+    return replace(scene, floor=floor, evidence=evidence)
 
 
 class _Student:
@@ -90,7 +99,7 @@ class _Student:
         labelled, scene, notes = self._labelled, self._scene, self._notes
         footage, oracle = labelled.footage, labelled.oracle
         tracks = self_training.track_footage(scene, footage.runs, "Tracking the footage", self._progress)
-        scene = replace(scene, evidence=replace(scene.evidence, walks=sample_walks(tracks, scene.geometry)))
+        scene = _surveyed(scene, by_person(tracks))
         tracks = {shot: tracks[shot] for shot in notes}
         uncertain = self_training.uncertain_tiles(tracks, notes, oracle.subtraction)
         windows = choose_windows(

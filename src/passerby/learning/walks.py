@@ -18,13 +18,18 @@ STRIDE = 0.4  # person-heights between points; over less, jitter hides the direc
 MIN_STRIDES = 2
 
 
-def sample_walks(found: "dict[Shot, Sightings]", geometry: Geometry) -> Walks:
-    """Those of the tracks that get somewhere, taken evenly from all over the footage."""
+def by_person(found: "dict[Shot, Sightings]") -> list[Array]:
+    """For each track, a row for each sighting: the time, and then the oriented box."""
     tracks = defaultdict(list)
-    for sightings in found.values():
-        for identity, box in zip(sightings.ids.tolist(), sightings.boxes, strict=True):
-            tracks[identity].append(box)
-    walks = [walk for boxes in tracks.values() for walk in _walks(np.array(boxes), geometry)]
+    for shot, sightings in found.items():
+        for identity, box in zip(sightings.ids.tolist(), sightings.boxes.tolist(), strict=True):
+            tracks[identity].append([shot.time, *box])
+    return [np.array(rows) for rows in tracks.values()]
+
+
+def sample_walks(tracks: list[Array], geometry: Geometry) -> Walks:
+    """Those of the tracks that get somewhere, taken evenly from all over the footage."""
+    walks = [walk for track in tracks for walk in _walks(track[:, 1:], geometry)]
     chosen = np.linspace(0, len(walks) - 1, min(len(walks), MAX_WALKS))
     return tuple(walks[round(index)] for index in chosen)
 

@@ -18,6 +18,7 @@ from passerby.errors import SceneError
 from passerby.files import PathName, write_whole
 from passerby.geometry.boxes import Array
 from passerby.scene.evidence import Evidence, Share
+from passerby.scene.floor import Floor
 from passerby.scene.geometry import Geometry
 from passerby.scene.network import MAX_MODEL_BYTES, check_network
 from passerby.scene.regions import MAX_REGIONS, Regions
@@ -66,6 +67,7 @@ class _SceneJson(_Header):
     geometry: _Geometry
     regions: _Regions
     evidence: Evidence
+    floor: Floor | None = None  # since version 2
 
 
 _Part = TypeVar("_Part", bound=_Header)
@@ -82,6 +84,7 @@ def write_parts(path: PathName, scene: dict[str, Any]) -> None:
         "geometry": asdict(scene["geometry"]),
         "regions": {"thresholds": regions.thresholds, "specialised": regions.specialised},
         "evidence": asdict(scene["evidence"]),
+        "floor": msgspec.to_builtins(scene["floor"]),
     }
     parts = {
         # Not indented: with a line for each number, the walks would outgrow MAX_JSON_BYTES.
@@ -131,14 +134,18 @@ def _parse(content: bytes, name: str) -> dict[str, Any]:
     described = _decode(text, _SceneJson)
     if not all(map(str.isprintable, (described.teacher, *described.evidence.remarks))):
         raise ValueError("its text holds control characters")  # which a terminal would obey
+    geometry = _geometry(described.geometry)
+    if described.floor and described.floor.size != geometry.size:
+        raise ValueError("its floor and its geometry differ in size")
     return {
-        "geometry": _geometry(described.geometry),
+        "geometry": geometry,
         "background": _background(content),
         "regions": _regions(described.regions, content),
         "evidence": described.evidence,
         "detector": described.detector,
         "model": _model(content) if described.detector == "learned" else b"",
         "teacher": described.teacher,
+        "floor": described.floor,
     }
 
 

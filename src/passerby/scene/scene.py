@@ -10,6 +10,7 @@ from passerby.files import PathName
 from passerby.geometry.boxes import Array, point_in
 from passerby.scene.evidence import Evidence
 from passerby.scene.file import read_parts, write_parts
+from passerby.scene.floor import Floor
 from passerby.scene.geometry import Geometry
 from passerby.scene.regions import Regions, value_at
 from passerby.settings import DetectorName
@@ -25,6 +26,7 @@ class Scene:
         model: The learned detector, as ONNX; empty for the other two.
         teacher: The Transformers name of the generic detector.
         name: What messages call this scene: its file, once loaded from one.
+        floor: The map from the picture to metres. None where it is not known.
     """
 
     geometry: Geometry
@@ -35,6 +37,7 @@ class Scene:
     model: bytes
     teacher: str
     name: str = "the scene"
+    floor: Floor | None = None
 
     def __repr__(self) -> str:
         (width, height), (low, high) = self.size, self.geometry.height_range

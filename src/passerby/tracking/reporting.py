@@ -6,11 +6,12 @@ from datetime import datetime
 
 import numpy as np
 
-from passerby.compiling import Indices, Matrix, Vector, compiled
+from passerby.compiling import Indices, Matrix, Size, Vector, compiled
 from passerby.geometry.boxes import CORNER_STEPS, Array, half_extent, point_in
 from passerby.geometry.polygons import Polygons, inside
 from passerby.people import People
-from passerby.scene.geometry import Geometry
+from passerby.scene import Scene
+from passerby.scene.floor import MIN_NEARNESS, Floor, on_floor
 
 
 @dataclass(slots=True)
@@ -37,9 +38,11 @@ class Reporter:
     ignored: The areas in which nobody is reported, in the scene's pixels.
     """
 
-    def __init__(self, geometry: Geometry, video_size: tuple[int, int], ignore: Polygons) -> None:
-        self._geometry, self._zoom = geometry, np.divide(video_size, geometry.size)
-        self.ignored = ignore.fitted(video_size).fitted(geometry.size)
+    def __init__(self, scene: Scene, video_size: tuple[int, int], ignore: Polygons) -> None:
+        self._geometry, self._zoom = scene.geometry, np.divide(video_size, scene.size)
+        self.ignored = ignore.fitted(video_size).fitted(scene.size)
+        self._floor = floor = scene.floor
+        self._to_floor = floor and (np.array(floor.homography, float), float(floor.distortion), floor.size)
 
     def people(
         self, moments: Sequence[Moment], numbers: Array, ids: Array, boxes: Array, scores: Array
@@ -52,21 +55,34 @@ class Reporter:
                 shown &= ~inside(polygon, feet)
             numbers, ids, boxes, feet, scores = (each[shown] for each in (numbers, ids, boxes, feet, scores))
         shifts = np.array([moment.shift for moment in moments])
-        arrays = ids, *_in_video(boxes, feet, numbers, shifts, self._zoom), scores
+        arrays = [ids, *_in_video(boxes, feet, numbers, shifts, self._zoom), scores]
+        if self._to_floor:
+            arrays.append(_positions(feet, *self._to_floor))
         ends = numbers.searchsorted(np.arange(len(moments) + 1)).tolist()
         return [
-            _people(moment, [array[first:last] for array in arrays], (x, y))
+            _people(moment, [array[first:last] for array in arrays], (x, y), self._floor)
             for moment, (x, y), first, last in zip(
                 moments, (shifts * self._zoom).tolist(), ends, ends[1:], strict=False
             )
         ]
 
 
-def _people(moment: Moment, arrays: list[Array], shift: tuple[float, float]) -> People:
-    ids, xyxy, corners, feet, scores = arrays
+def _people(moment: Moment, arrays: list[Array], shift: tuple[float, float], floor: Floor | None) -> People:
+    ids, xyxy, corners, feet, scores = arrays[:5]
     gap = max(moment.gap, moment.step) if moment.blind else moment.gap
-    view = moment.size, shift, moment.blind
+    view = moment.size, shift, moment.blind, arrays[5] if floor else None, floor
     return People(moment.number, moment.time, ids, xyxy, corners, feet, scores, moment.clock, gap, *view)
+
+
+@compiled
+def _positions(feet: Matrix, homography: Matrix, distortion: float, size: Size) -> Array:
+    """As `Floor.to_metres`, which for a few people takes ten times as long."""
+    positions = np.full((len(feet), 2), np.nan)
+    for index in range(len(feet)):
+        x, y, nearness = on_floor(homography, distortion, feet[index, 0], feet[index, 1], size)
+        if nearness > MIN_NEARNESS:
+            positions[index, 0], positions[index, 1] = x / nearness, y / nearness
+    return positions
 
 
 @compiled

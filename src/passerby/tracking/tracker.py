@@ -88,7 +88,7 @@ class Tracker:
         self._frames, self._warned_of_steps = 0, False
         self._time = self._detected_at = -math.inf
         self._pace = 1.0
-        self.reporter = Reporter(self.scene.geometry, self.scene.size, Polygons())
+        self.reporter = Reporter(self.scene, self.scene.size, Polygons())
 
     @property
     def view_changed(self) -> bool:
@@ -180,7 +180,7 @@ class Tracker:
         if frame.gap >= MAX_BRIDGED_GAP:
             self._tracks.end_all()
         if not self._frames:
-            self.reporter = Reporter(self.scene.geometry, frame.size, self._ignore)
+            self.reporter = Reporter(self.scene, frame.size, self._ignore)
         step, self._frames, self._time = frame.time - self._time, self._frames + 1, frame.time
         if MAX_STEP < step - frame.gap < math.inf and not self._warned_of_steps:
             self._warned_of_steps = True
