@@ -5,10 +5,13 @@ It shares no model with the fit: bodies are clouds of points, and wide lenses ar
 
 from dataclasses import dataclass, replace
 
+import msgspec
 import numpy as np
 from scipy.spatial.transform import Rotation
+from walkers import people_at
 
 from passerby.learning.fitting import fit_round_radius, looks_down
+from passerby.scene.floor import Floor
 from passerby.scene.geometry import Geometry
 
 SIZE = 640, 480
@@ -100,3 +103,24 @@ def distance_errors(said, true):
     apart = abs(true[one] - true[other])
     ratios = np.hypot(*(said[one] - said[other]).T)[apart > 2] / apart[apart > 2]
     return np.nanmedian(abs(ratios - 1)), np.nanmedian(abs(ratios / np.nanmedian(ratios) - 1))
+
+
+def exact_floor(camera):
+    """That of a camera with straight lines, which must look at the floor."""
+    middle = 1j * camera.height / np.tan(np.radians(camera.tilt))
+    places = middle + np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j])
+    floor = Floor.through(pairs(camera.pixels(places)), pairs(places), SIZE)
+    return msgspec.structs.replace(floor, measured=False)
+
+
+def pairs(points):
+    return np.column_stack([np.real(points), np.imag(points)])
+
+
+def filmed(camera, walks, seconds, rate=10):
+    """`People` with positions, who each go from a place at a velocity: both x + iy, in metres."""
+    floor = exact_floor(camera)
+    for frame in range(round(seconds * rate)):
+        feet = pairs(camera.pixels(np.array([start + velocity * frame / rate for start, velocity in walks])))
+        people = people_at(frame, feet - (0, 30), rate=rate, size=SIZE, floor=floor)
+        yield replace(people, positions=floor.to_metres(people.feet))

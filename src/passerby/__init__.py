@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from passerby.analytics import Zones as Zones
     from passerby.counting import count as count
     from passerby.formats.dataframes import to_pandas as to_pandas
+    from passerby.formats.pedpy import to_pedpy as to_pedpy
     from passerby.formats.track_files import read_tracks as read_tracks
     from passerby.learning import learn as learn
     from passerby.people import People as People
@@ -37,6 +38,7 @@ _HOMES = {
     "learn": "learning",
     "read_tracks": "formats.track_files",
     "to_pandas": "formats.dataframes",
+    "to_pedpy": "formats.pedpy",
     "track": "pipeline",
 }
 __all__ = [*_HOMES, *(name for name in dir() if name.endswith("Error"))]

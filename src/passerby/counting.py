@@ -48,15 +48,17 @@ def count(
         hours: Count only in these opening hours, as in "Mon-Fri 9-17:30, Sat 10-16".
         motion_clips: The recorder saves only on motion, so nobody came in time that was not recorded.
         fps: The frame rate of MOTChallenge rows. Without it, what is measured in seconds is None.
-        scene: Which way is up, to find the feet in MOTChallenge's boxes.
+        scene: Finds the feet in MOTChallenge's boxes, and gives metres to tracks that carry no floor.
         progress: Called with a stage's name, the files done and their total.
     """
     selection = Selection.parse(first, last, hours, motion_clips)
-    counter, timeless = Counter(zones_from(zones), grain_for(every, selection)), False
+    camera = scene_from(scene) if scene else None
+    floor = camera.floor if camera else None
+    counter, timeless = Counter(zones_from(zones), grain_for(every, selection), floor=floor), False
     frames: Iterable[People | Record]
     if isinstance(tracks, str | PathLike):
         timeless = fps is None and every is None and has_no_times(Path(tracks), counter.zones)
-        camera, days = scene_from(scene) if scene else None, (selection.first, selection.last)
+        days = selection.first, selection.last
         frames = read_records(Path(tracks), LIKELY_FPS if timeless else fps, camera, progress, days=days)
     else:
         frames = read_tracks(tracks)

@@ -55,7 +55,7 @@ class Pipeline:
     Counts and tracks wait for hindsight, live too. Who is there now, and live pictures, do not.
 
     Args:
-        zones: What to count, and which areas to ignore.
+        zones: What to count, which areas to ignore, and what was measured.
         every: As for `Counter`.
         hindsight: As for `track`.
         tracker_options: As for `Tracker`.
@@ -77,7 +77,7 @@ class Pipeline:
         **tracker_options: Any,
     ) -> None:
         zones = zones or Zones()
-        self.tracker = _TellingTracker(scene, ignore=zones.ignored(), **tracker_options)
+        self.tracker = _TellingTracker(zones.measured(scene), ignore=zones.ignored(), **tracker_options)
         self.counter, self.presence = Counter(zones, every), Counter(zones)
         self.present: People | None = None
         self.frames = self.tracked = 0

@@ -13,15 +13,20 @@ from passerby.analytics.history import History
 from passerby.analytics.intervals import Intervals
 from passerby.analytics.outages import cause_of
 from passerby.analytics.records import Record, Sighting, to_record
+from passerby.analytics.ruler import Ruler
 from passerby.analytics.summary import WAYS, Summary, summarise
 from passerby.analytics.tally import Tally
+from passerby.analytics.trip import Stop, Trip
 from passerby.analytics.zones import Zones
 from passerby.geometry.polygons import depth
 from passerby.geometry.polylines import Points, Polyline
-from passerby.people import People
+from passerby.people import MIN_WALKING_SPEED, People
+from passerby.scene.floor import Floor
 
 HIDDEN = 3.0  # seconds out of sight after which someone is gone: their visits end and their crossings settle
 FORGOTTEN = 60.0  # seconds out of sight after which an id would be a stranger; keeps memory flat
+_STEP = 0.999  # seconds over which a speed is taken; over less, the jitter of boxes would add to it
+_MAX_SPEED = 10.0  # metres a second; anyone faster is an id that has passed to someone else
 _SWEEP = 0.5  # seconds between looks for those who are gone
 _INSTANT = 1e-6  # the weight of a frame whose length is not known
 
@@ -61,7 +66,22 @@ class NearMiss:
 class _Walker:
     """One id. A shape is not looked at again until they have walked as far as it was from them."""
 
-    __slots__ = ("at", "due", "dues", "gone", "id", "ignored", "known", "last", "passages", "seen", "walked")
+    __slots__ = (
+        "at",
+        "due",
+        "dues",
+        "gone",
+        "id",
+        "ignored",
+        "known",
+        "last",
+        "passages",
+        "place",
+        "seen",
+        "timed",
+        "trip",
+        "walked",
+    )
 
     def __init__(self, sighting: Sighting, at: complex, time: float, shapes: int) -> None:
         self.id, self.last, self.at, self.seen = sighting.id, sighting, at, time
@@ -70,6 +90,8 @@ class _Walker:
         self.walked = self.due = 0.0
         self.dues = [0.0] * (shapes + 1)  # the last is for all the ignored areas
         self.passages: list[Passage] = []  # one for each line, from their first step in view
+        self.place: complex | None = None  # in metres, as of `timed`
+        self.timed, self.trip = -math.inf, Trip()
 
 
 class _Area:
@@ -89,18 +111,27 @@ class Counter:
         zones: What to count.
         every: Also count per interval: seconds, "15min", "1h", "month" and so on, or "auto" for 100 at most.
         totals: An earlier `totals()`, to carry on from. Names that are gone are passed over.
+        floor: For tracks that do not carry their own. The measure of `zones` corrects either.
 
     Attributes:
         zones: The shapes, fitted to the picture once a frame has told its size.
         size: That size.
+        ruler: Gives metres for those shapes' pixels, if the floor is known.
         events: What the latest `update` or `finish` returned.
         near_misses: What that call decided not to count.
     """
 
     def __init__(
-        self, zones: Zones, every: str | float | None = None, totals: Mapping[str, Any] | None = None
+        self,
+        zones: Zones,
+        every: str | float | None = None,
+        totals: Mapping[str, Any] | None = None,
+        floor: Floor | None = None,
     ) -> None:
-        self._drawn = zones
+        self._drawn, self._default_floor = zones, floor
+        self._floor: Floor | None = None  # the tracks' own
+        self._placed = False  # whether they have had positions
+        self.size: tuple[int, int] | None = None
         self._place(zones)
         self._every, self._intervals = every, Intervals(every)
         lines, visits = ((totals or {}).get(kind, {}) for kind in ("lines", "zones"))
@@ -113,7 +144,6 @@ class Counter:
         self.near_misses: list[NearMiss] = []
         self._latest = Record(0, 0.0, [])
         self._running = False
-        self.size: tuple[int, int] | None = None
         self._frame_length = 0.0
         self._previous = self._resumed = 0.0  # the frame before the latest, and the first since the last gap
         self._next_sweep = -math.inf
@@ -130,8 +160,11 @@ class Counter:
             self._end_run()
         if record.size and record.size != self.size:
             self._end_run()
-            self.size = record.size
+            self.size, self._floor = record.size, record.floor
             self._place(self._drawn.fitted(record.size))
+        elif record.size and record.floor is not self._floor:
+            self._floor = record.floor
+            self._find_ruler()
         if self._running:
             self._frame_length = 0.0 if record.blind else max(time - latest.time - record.gap, 0.0)
             if time >= self._next_sweep or record.gap:
@@ -163,6 +196,8 @@ class Counter:
             if not walker.ignored:
                 walker.seen = time
                 in_view += 1
+                if time - walker.timed >= _STEP:
+                    self._time_step(walker, tally)
 
         weight = self._frame_length or _INSTANT
         tally.weight += weight
@@ -217,6 +252,7 @@ class Counter:
             first=kept.first,
             last=kept.last,
             outages=kept.outages.longest(),
+            areas=self.ruler.areas(zones) if self.ruler else {} if self._placed else None,
         )
 
     def take_tally(self) -> Tally:
@@ -230,6 +266,28 @@ class Counter:
         self._lines = [(name, Polyline(points)) for name, points in zones.lines.items()]
         self._areas = [_Area(name, at, zones.min_dwell.get(name, 0.0)) for name, at in zones.zones.items()]
         self._ignored = [np.array(points, np.float32) for points in zones.ignore.values()]
+        self._find_ruler()
+
+    def _find_ruler(self) -> None:
+        floor = self._drawn.floor(self._floor or self._default_floor)
+        self.ruler = Ruler(floor, self.size or self.zones.size) if floor else None
+
+    def _time_step(self, walker: _Walker, tally: Tally) -> None:
+        """Notes how fast they have come since they were last timed, if that was in sight and at a walk."""
+        before, since, walker.timed = walker.place, walker.timed, walker.seen
+        if self.ruler:
+            walker.place = self.ruler.place(walker.at)
+        elif position := walker.last.position:
+            walker.place, self._placed = complex(*position), True
+        else:
+            walker.place = None
+        if before is None or walker.place is None or since < max(self._resumed, walker.seen - HIDDEN):
+            return
+        if MIN_WALKING_SPEED < (speed := abs(walker.place - before) / (walker.seen - since)) < _MAX_SPEED:
+            tally.view.walk(speed)
+            for area in self._areas:
+                if walker in area.visitors:
+                    tally.zones[area.name].walk(speed)
 
     def _judge(self, walker: _Walker, at: complex) -> None:
         walked, dues, time = walker.walked, walker.dues, self._latest.time
@@ -305,6 +363,7 @@ class Counter:
         way: Literal["in", "out"] = "in" if decision.side > 0 else "out"
         self._crossings[name][way] += 1
         tally.crossings[name, way] += 1
+        walker.trip.note(Stop(time, f"lines.{name}"))
         self.events.append(Event("cross", name, walker.id, time, clock, way))
 
     def _judge_zone(self, area: _Area, walker: _Walker, before: complex, at: complex, since: float) -> float:
@@ -334,6 +393,7 @@ class Counter:
             time, clock, tally = self._when(area.visitors[walker])
             self._visits[area.name] += 1
             tally.zones[area.name].visits += 1
+            walker.trip.note(Stop(time, f"zones.{area.name}"))
             self.events.append(Event("enter", area.name, walker.id, time, clock))
 
     def _leave(self, area: _Area, walker: _Walker, until: float) -> None:
@@ -372,6 +432,9 @@ class Counter:
             if walker in area.visitors:
                 self._leave(area, walker, walker.seen)
                 walker.due = walker.dues[number] = 0.0
+        if stops := walker.trip.end():
+            flows, ends = self._when(stops[1].time)[2].flows, (stops[0].place, stops[1].place)
+            flows[ends] = flows.get(ends, 0) + 1
 
     def _end_run(self) -> None:
         for walker in self._walkers.values():

@@ -34,6 +34,14 @@ class _Path:
                 self.spacing *= 2
 
 
+def heat_of(places: Array, seconds: Array, size: tuple[int, int]) -> Array:
+    """Seconds spent at each place, blurred, on a grid that spans a picture of `size`."""
+    shape = [max(round(side * _MAP_SIDE / max(size)), 1) for side in size]
+    x, y = places.clip(0, size).T  # feet below the picture's edge belong on it
+    grid = np.histogram2d(y, x, shape[::-1], [(0, size[1]), (0, size[0])], weights=seconds)[0]
+    return cv2.GaussianBlur(grid.astype(np.float32), (0, 0), _BLUR * _MAP_SIDE)
+
+
 class HeatMap:
     def __init__(self) -> None:
         self._seconds: dict[tuple[float, float], float] = defaultdict(float)
@@ -64,14 +72,13 @@ class HeatMap:
         right, bottom = np.array([(0, 0), *self._seconds]).max(axis=0) * _CELL * 1.05
         return math.ceil(max(right, bottom / 2, 64)), math.ceil(max(bottom, right / 3, 48))
 
+    def cells(self) -> tuple[Array, Array]:
+        """(n, 2) the places where anyone stood, and (n,) the seconds spent at each."""
+        places = (np.array(list(self._seconds)).reshape(-1, 2) + 0.5) * _CELL
+        return places, np.array(list(self._seconds.values()))
+
     def heat(self, size: tuple[int, int]) -> Array:
-        """Seconds spent at each place, blurred, on a grid that spans a picture of `size`."""
-        shape = [max(round(side * _MAP_SIDE / max(size)), 1) for side in size]
-        x, y = (np.array(list(self._seconds)).reshape(-1, 2).T + 0.5) * _CELL
-        x, y = x.clip(0, size[0]), y.clip(0, size[1])  # feet below the picture's edge belong on it
-        weights = list(self._seconds.values())
-        grid = np.histogram2d(y, x, shape[::-1], [(0, size[1]), (0, size[0])], weights=weights)[0]
-        return cv2.GaussianBlur(grid.astype(np.float32), (0, 0), _BLUR * _MAP_SIDE)
+        return heat_of(*self.cells(), size)
 
     def paths(self) -> list[list[complex]]:
         return [path.points for path in self._kept if len(path.points) > 2]

@@ -1,6 +1,6 @@
 """One camera's counts over time, however they were got: what summaries and reports are made from."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -19,6 +19,7 @@ class History:
     Attributes:
         lines, zones: Their names.
         first, last: The time that is accounted for, as video, missing or closed.
+        areas: Of the zones, in square metres, as far as they are known. None if there are no metres.
     """
 
     lines: Sequence[str]
@@ -29,6 +30,7 @@ class History:
     first: Moment
     last: Moment
     outages: Sequence[Outage] = ()
+    areas: Mapping[str, float | None] | None = None
 
     @property
     def days(self) -> tuple[date, date]:

@@ -7,7 +7,9 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, Struct
 
+from passerby.geometry.boxes import Array
 from passerby.people import People
+from passerby.scene.floor import Floor
 
 MAX_TIME = 1e10  # seconds
 
@@ -28,6 +30,7 @@ class Sighting(Struct, gc=False):
     corners: tuple[Point, Point, Point, Point]
     feet: Point
     score: float
+    position: Point | None = None
 
     @property
     def height(self) -> float:
@@ -36,7 +39,7 @@ class Sighting(Struct, gc=False):
 
 
 class Record(Struct, gc=False):
-    """`People`, as a list. The first line of a run also has the picture's size and the format's version."""
+    """`People`, as a list. The first line of a run also has the size, the floor and the version."""
 
     frame: Number
     time: Seconds
@@ -47,11 +50,14 @@ class Record(Struct, gc=False):
     shift: Point = (0.0, 0.0)
     blind: Cause | None = None
     version: int = 1
+    floor: Floor | None = None
 
 
 def to_record(people: People) -> Record:
     columns = (people.ids, people.xyxy, people.corners, people.feet, people.scores)
     sightings = list(map(Sighting, *(column.tolist() for column in columns)))
+    if people.positions is not None:
+        place(sightings, people.positions)
     return Record(
         people.frame,
         people.time,
@@ -61,11 +67,21 @@ def to_record(people: People) -> Record:
         people.size,
         people.shift,
         people.blind,
+        floor=people.floor,
     )
 
 
-def to_people(record: Record, size: tuple[int, int] | None) -> People:
-    seen = record.people
+def place(sightings: list[Sighting], positions: Array) -> None:
+    """Gives each of `sightings` its row of `positions`, unless that is NaN."""
+    for sighting, (x, y) in zip(sightings, positions.tolist(), strict=True):
+        if not math.isnan(x):
+            sighting.position = x, y
+
+
+def to_people(record: Record, size: tuple[int, int] | None, floor: Floor | None = None) -> People:
+    seen, positions = record.people, None
+    if floor or any(each.position for each in seen):
+        positions = np.array([each.position or (np.nan, np.nan) for each in seen]).reshape(-1, 2)
     return People(
         frame=record.frame,
         time=record.time,
@@ -79,4 +95,6 @@ def to_people(record: Record, size: tuple[int, int] | None) -> People:
         size=size,
         shift=record.shift,
         blind=record.blind,
+        positions=positions,
+        floor=floor,
     )

@@ -26,6 +26,12 @@ def summarise(history: History, totals: Summary | None = None) -> Summary:
         "version": VERSION,
         **ends(history.first, history.last),
         **_figures(whole, history),
+        "flows": [
+            {"from": origin, "to": destination, "people": people}
+            for (origin, destination), people in sorted(
+                whole.flows.items(), key=lambda flow: (-flow[1], flow[0])
+            )
+        ],
         "outages": [
             ends(each.start, each.end) | {"seconds": round(each.seconds, 3), "cause": each.cause}
             for each in history.outages
@@ -51,11 +57,12 @@ def summarise(history: History, totals: Summary | None = None) -> Summary:
 def without_times(summary: Summary) -> Summary:
     """For tracks whose frame rate is not known."""
     timed = ("start", "end", "seconds", "missing")
-    zones = {
-        name: {key: None if "dwell" in key else value for key, value in zone.items()}
-        for name, zone in summary["zones"].items()
-    }
-    return summary | dict.fromkeys(timed) | {"zones": zones}
+    zones = {name: _untimed(zone) for name, zone in summary["zones"].items()}
+    return summary | dict.fromkeys(timed) | {"view": _untimed(summary["view"]), "zones": zones}
+
+
+def _untimed(figures: Summary) -> Summary:
+    return {key: None if "dwell" in key or "speed" in key else value for key, value in figures.items()}
 
 
 def _figures(tally: Tally, names: History, *, blank: bool = False) -> Summary:
@@ -64,7 +71,17 @@ def _figures(tally: Tally, names: History, *, blank: bool = False) -> Summary:
     def shown(figures: Summary) -> Summary:
         return dict.fromkeys(figures) if blank else figures
 
-    view = _presence(tally.view, tally.weight)
+    def zone(name: str) -> Summary:
+        presence = tally.zones.get(name, Presence())
+        if names.areas is None:
+            return shown(_presence(presence, tally.weight))
+        area = names.areas.get(name)
+        figures = (
+            _presence(presence, tally.weight) | _speed(presence) | densities(presence, tally.weight, area)
+        )
+        return shown(figures) | {"area": area and round(area, 2)}
+
+    view = _presence(tally.view, tally.weight) | ({} if names.areas is None else _speed(tally.view))
     return {
         "seconds": round(tally.seconds, 3),
         "missing": round(tally.unseen, 3),
@@ -72,9 +89,7 @@ def _figures(tally: Tally, names: History, *, blank: bool = False) -> Summary:
         "closed": round(tally.closed, 3),
         "view": shown({key: value for key, value in view.items() if "dwell" not in key}),
         "lines": {name: shown({way: tally.crossings[name, way] for way in WAYS}) for name in names.lines},
-        "zones": {
-            name: shown(_presence(tally.zones.get(name, Presence()), tally.weight)) for name in names.zones
-        },
+        "zones": {name: zone(name) for name in names.zones},
     }
 
 
@@ -87,6 +102,16 @@ def _presence(presence: Presence, seconds: float) -> Summary:
         "median_dwell": presence.dwell_quantile(0.5),
         "max_dwell": round(presence.dwell_max, 2) if presence.ended else None,
     }
+
+
+def _speed(presence: Presence) -> Summary:
+    return {"median_speed": presence.speed_quantile(0.5)}
+
+
+def densities(presence: Presence, seconds: float, area: float | None) -> Summary:
+    """People per square metre, on average over `seconds` and at the most."""
+    people = {"mean_density": presence.person_seconds / (seconds or 1), "peak_density": presence.peak}
+    return {key: round(number / area, 4) if area else None for key, number in people.items()}
 
 
 def dwell_histogram(presence: Presence) -> list[Summary]:

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import accumulate
 
+SPEED_BIN = 0.05  # metres a second
+
 
 @dataclass(slots=True)
 class Presence:
@@ -18,6 +20,7 @@ class Presence:
     dwell_sum: float = 0.0
     dwell_max: float = 0.0
     dwells: dict[float, int] = field(default_factory=dict)  # how often each, to three digits, occurred
+    speeds: dict[int, int] = field(default_factory=dict)  # the steps walked at each multiple of SPEED_BIN
 
     def see(self, people: int, seconds: float) -> None:
         self.person_seconds += people * seconds
@@ -30,6 +33,19 @@ class Presence:
         self.dwell_max = max(self.dwell_max, dwell)
         rounded = float(f"{dwell:.3g}")  # so that there are only so many values
         self.dwells[rounded] = self.dwells.get(rounded, 0) + 1
+
+    def walk(self, speed: float) -> None:
+        nearest = round(speed / SPEED_BIN)
+        self.speeds[nearest] = self.speeds.get(nearest, 0) + 1
+
+    def speed_quantile(self, share: float) -> float | None:
+        """The speed that this share of the walking did not exceed, with each bin taken as evenly filled."""
+        left = share * sum(self.speeds.values())
+        for multiple, steps in sorted(self.speeds.items()):
+            if left <= steps:
+                return round((multiple - 0.5 + left / steps) * SPEED_BIN, 2)
+            left -= steps
+        return None
 
     def dwell_quantile(self, share: float) -> float | None:
         """The length that this share of the visits did not exceed. A half gives the median."""
@@ -49,6 +65,8 @@ class Presence:
         self.dwell_max = max(self.dwell_max, other.dwell_max)
         for dwell, visits in other.dwells.items():
             self.dwells[dwell] = self.dwells.get(dwell, 0) + visits
+        for multiple, steps in other.speeds.items():
+            self.speeds[multiple] = self.speeds.get(multiple, 0) + steps
 
 
 @dataclass(slots=True)
@@ -62,6 +80,7 @@ class Tally:
     crossings: Counter[tuple[str, str]] = field(default_factory=Counter)  # by line and direction
     zones: dict[str, Presence] = field(default_factory=lambda: defaultdict(Presence))
     closed: float = 0.0  # seconds outside the opening hours, which are neither video nor missing
+    flows: dict[tuple[str, str], int] = field(default_factory=dict)  # people, by the ends of their `Trip`
 
     @classmethod
     def of(cls, tallies: Iterable["Tally"]) -> "Tally":
@@ -88,5 +107,7 @@ class Tally:
         self.closed += other.closed
         self.view.add(other.view)
         self.crossings.update(other.crossings)
+        for ends, people in other.flows.items():
+            self.flows[ends] = self.flows.get(ends, 0) + people
         for name, presence in other.zones.items():
             self.zones[name].add(presence)

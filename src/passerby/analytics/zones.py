@@ -1,9 +1,9 @@
-"""`zones.toml`: the lines, zones and ignored areas of one camera."""
+"""`zones.toml`: the lines, zones and ignored areas of one camera, and what was measured on its floor."""
 
 import logging
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Annotated, Any
 
@@ -15,6 +15,9 @@ from passerby.errors import InputError
 from passerby.files import PathName
 from passerby.geometry.polygons import Polygons
 from passerby.geometry.polylines import Points
+from passerby.scene import Scene
+from passerby.scene.floor import MAX_METRES, Floor
+from passerby.scene.measure import Measure
 from passerby.settings import convert, load_toml, subkey
 
 log = logging.getLogger(__name__)
@@ -31,6 +34,12 @@ _Corners = Annotated[list[Any], Meta(max_length=MAX_POINTS, description=_A_LIST_
 _Side = Annotated[float, Meta(ge=2, le=MAX_COORDINATE)]
 _Size = Annotated[tuple[_Side, _Side], Meta(description="the picture's [width, height] in pixels")]
 _Dwell = Annotated[float, Meta(ge=0, le=86400, description="seconds, from 0 to 86400")]
+_Length = Annotated[float, Meta(ge=0.01, le=MAX_METRES, description="the length, from 0.01 to 10000")]
+_Metres = Annotated[float, Meta(ge=-MAX_METRES, le=MAX_METRES)]
+_FOUR_PLACES = "[x, y] for each of the four points, within 10000 of 0"
+_Places = Annotated[
+    tuple[tuple[_Metres, _Metres], ...], Meta(min_length=4, max_length=4, description=_FOUR_PLACES)
+]
 
 
 class _ShapeTable(Struct):
@@ -39,6 +48,10 @@ class _ShapeTable(Struct):
 
 class _ZoneTable(_ShapeTable):
     min_dwell: Any = None
+
+
+class _MeasureTable(_ShapeTable):
+    metres: Any
 
 
 _HEADED = Meta(description="one table for each shape, headed [lines.NAME], [zones.NAME] or [ignore.NAME]")
@@ -53,6 +66,7 @@ class _ZonesFile(Struct):
     lines: _ShapeTables = {}
     zones: _ZoneTables = {}
     ignore: _ShapeTables = {}
+    measure: _MeasureTable | None = None
 
 
 @dataclass(frozen=True)
@@ -65,6 +79,7 @@ class Zones:
         ignore: Polygons in which nobody counts.
         size: The width and height of the picture they were drawn on, if that may not be the video's.
         min_dwell: By a zone's name, the seconds that someone must stay in it to count as a visit.
+        measure: A known length, or four known points. It needs `size`.
     """
 
     lines: Mapping[str, Points] = field(default_factory=dict)
@@ -72,6 +87,7 @@ class Zones:
     ignore: Mapping[str, Points] = field(default_factory=dict)
     size: tuple[int, int] | None = None
     min_dwell: Mapping[str, float] = field(default_factory=dict)
+    measure: Measure | None = None
     _warned_at: set[tuple[int, int]] = field(default_factory=set, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -88,6 +104,8 @@ class Zones:
                 raise InputError(f"there is a min_dwell for {name!r}, but no such zone.")
             least[name] = _converted(seconds, _Dwell, f"{subkey('zones', name)}.min_dwell")
         object.__setattr__(self, "min_dwell", least)
+        if self.measure:
+            object.__setattr__(self, "measure", _checked_measure(self.measure, self.size))
 
     @classmethod
     def load(cls, path: PathName) -> "Zones":
@@ -97,7 +115,8 @@ class Zones:
             file = convert(document, _ZonesFile)
             points = {kind: {name: t.points for name, t in getattr(file, kind).items()} for kind in KINDS}
             least = {name: t.min_dwell for name, t in file.zones.items() if t.min_dwell is not None}
-            return cls(**points, size=file.size, min_dwell=least)
+            measure = Measure(file.measure.points, file.measure.metres) if file.measure else None
+            return cls(**points, size=file.size, min_dwell=least, measure=measure)
 
         return load_toml(path, build)
 
@@ -110,7 +129,10 @@ class Zones:
         shapes = {
             kind: {name: points * zoom for name, points in getattr(self, kind).items()} for kind in KINDS
         }
-        zones = Zones(**shapes, size=size, min_dwell=self.min_dwell) if (zoom != 1).any() else self
+        zones = self
+        if (zoom != 1).any():
+            measure = self.measure and replace(self.measure, points=(self.measure.points * zoom).tolist())
+            zones = Zones(**shapes, size=size, min_dwell=self.min_dwell, measure=measure)
         if (size := (size[0], size[1])) not in self._warned_at:
             for kind in KINDS:
                 for name, points in shapes[kind].items():
@@ -119,6 +141,18 @@ class Zones:
         self._warned_at.add(size)
         zones._warned_at.add(size)
         return zones
+
+    def floor(self, fitted: Floor | None) -> Floor | None:
+        """The `fitted` one as the measure corrects it. Raises `InputError` if the two do not go together."""
+        return _applied(self.measure, fitted, self.size) if self.measure and self.size else fitted
+
+    def measured(self, scene: Scene) -> Scene:
+        """`scene` with the `floor` that the measure gives it, for `track` and `Tracker`."""
+        if not self.measure:
+            return scene
+        if not (floor := self.floor(scene.floor)):
+            log.warning("No metres: %s has no floor for a length to scale. Measure four points.", scene.name)
+        return replace(scene, floor=floor)
 
     def ignored(self) -> Polygons:
         """The ignored areas as `Tracker` takes them. It fits them to its frames."""
@@ -135,13 +169,36 @@ def _converted(value: Any, kind: Any, key: str) -> Any:
     return convert(plain, kind, key=key)
 
 
+def _corners(points: Any, key: str) -> list[tuple[float, float]]:
+    numbered = enumerate(_converted(points, _Corners, key), 1)
+    return [_converted(point, _Corner, f"{key}: point {number}") for number, point in numbered]
+
+
+def _checked_measure(given: Measure, size: tuple[int, int] | None) -> Measure:
+    points = _corners(given.points, "measure.points")
+    if len(points) not in (2, 4) or len(set(points)) < len(points):
+        raise InputError("measure.points must be the 2 ends of a length, or 4 different points on the floor.")
+    if not size:
+        raise InputError(
+            "a measure needs the size of the picture that it was drawn on: size = [width, height]."
+        )
+    metres = _converted(given.metres, _Length if len(points) == 2 else _Places, "measure.metres")
+    _applied(measure := Measure(tuple(points), metres), None, size)
+    return measure
+
+
+def _applied(measure: Measure, floor: Floor | None, size: tuple[int, int]) -> Floor | None:
+    try:
+        return measure.applied(floor, size)
+    except InputError as error:
+        raise InputError(f"The measure cannot be used: {error}") from None
+
+
 def _checked(kind: str, name: str, points: Any) -> Points:
     key = f"{subkey(kind, name)}.points"
     if not name.strip() or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
         raise InputError(f"{subkey(kind, name)} needs a name that is not blank, with no control characters.")
-    numbered = enumerate(_converted(points, _Corners, key), 1)
-    given = (_converted(point, _Corner, f"{key}: point {number}") for number, point in numbered)
-    path = [point for point, _ in groupby(given)]  # without repeats
+    path = [point for point, _ in groupby(_corners(points, key))]  # without repeats
     if kind != "lines" and len(path) > 1 and path[0] == path[-1]:
         path.pop()
     if kind == "lines" and len(path) < 2:

@@ -92,7 +92,7 @@ def batch(
     Args:
         workers: How many recordings to track at a time: by default one for each core, or each cluster worker.
         cluster: A Dask scheduler's address. Its workers must see sources and results at the same paths.
-        zones: Of these, only the ignored areas matter to tracking.
+        zones: Of these, only the ignored areas and the measure matter to tracking.
         timeout: Seconds without a new frame after which a recording fails.
         tracker_options: As for `Tracker`.
     """
@@ -101,7 +101,7 @@ def batch(
         tracker_options["dpm_model"] = str(Path(model).absolute())
     zones = zones_from(zones)
     ignored = Zones(ignore=zones.ignore, size=zones.size) if zones.ignore else Zones()
-    shared = _Shared(Scene.load(scene), fps, ignored, tracker_options, code_fingerprint())
+    shared = _Shared(zones.measured(Scene.load(scene)), fps, ignored, tracker_options, code_fingerprint())
     Tracker(shared.scene, **tracker_options)  # a wrong option is one error, not one for each file
     digest = _digest(scene, shared)
     found = find_recordings(sources)
@@ -200,7 +200,8 @@ def _given_up(job: _Job, how: Lost, timeout: float) -> _Outcome:
 def _digest(scene: PathName, shared: _Shared) -> str:
     """Changes with anything but the video that a result depends on."""
     areas = list(shared.ignored.ignore.values())
-    options = json.dumps([shared.fps, shared.ignored.size, areas, shared.tracker_options, shared.code])
+    place = shared.ignored.size, areas, repr(shared.scene.floor)
+    options = json.dumps([shared.fps, *place, shared.tracker_options, shared.code])
     return hashlib.sha256(Path(scene).read_bytes() + options.encode()).hexdigest()[:16]
 
 

@@ -87,6 +87,8 @@ def print_counts(summary: dict[str, Any], *, with_intervals: bool = False) -> No
     length = f" in {duration(summary['seconds'])} of video" if summary["seconds"] else ""
     missing = missing_time(summary["missing_by_cause"])
     print(f"{view['visits']} tracks{length}, at most {view['peak_occupancy']} at once.{missing}")
+    if speed := view.get("median_speed"):
+        print(f"People walked at a median {speed:.2f} m/s.")
 
 
 def _interval_row(interval: dict[str, Any]) -> list[object]:

@@ -14,7 +14,7 @@ from passerby.settings import DEFAULT_HINDSIGHT, DEFAULT_INTERVAL, Hindsight
 
 _OUT = (
     "May repeat. .txt is MOTChallenge, .jsonl JSON Lines, .csv a table, .xml CVAT for video, "
-    ".mp4 annotated video and .html a report.  "
+    ".pedpy trajectories for PedPy, .mp4 annotated video and .html a report.  "
     "[default: .jsonl in the current folder; for files without --preview, .mp4 too]"
 )
 _HINDSIGHT = "How far back later frames may correct tracks, up to 10. Live counts wait this long."
@@ -27,7 +27,9 @@ def track(
     ],
     scene: Annotated[Path | None, option("FILE", "The camera's scene.  [default: learned first]")] = None,
     out: Annotated[list[Path] | None, option("FILE", _OUT)] = None,
-    zones: Annotated[Path | None, option("FILE", "Lines and zones to count, and areas to ignore.")] = None,
+    zones: Annotated[
+        Path | None, option("FILE", "Lines and zones to count, areas to ignore, and a measure.")
+    ] = None,
     fps: options.FpsOption = None,
     start: Annotated[str | None, option("TIME", "When the first frame was recorded, in ISO 8601.")] = None,
     blur: Annotated[bool, typer.Option("--blur", help="Hide people in the video and preview.")] = False,

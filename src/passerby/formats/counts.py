@@ -17,6 +17,7 @@ _CSV_COLUMNS = (
     *("camera", "date", "weekday", "hour", "time", "kind", "name", "in", "out", "visits", "tracks"),
     *("mean_occupancy", "peak_occupancy", "mean_dwell", "median_dwell", "max_dwell"),
     *("start", "end", "seconds", "missing"),
+    *("median_speed", "area", "mean_density", "peak_density"),
 )
 _EVENT_COLUMNS = ("camera", "kind", "name", "id", "time", "clock", "direction", "dwell")
 

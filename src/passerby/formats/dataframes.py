@@ -2,13 +2,14 @@
 
 from typing import TYPE_CHECKING
 
+import msgspec
 import numpy as np
 
 from passerby.errors import optional_library
 from passerby.formats.csv import Gap
 from passerby.formats.text import clock_text
 from passerby.formats.track_files import AnyTracks, read_tracks
-from passerby.people import FRAME_COLUMNS, PERSON_COLUMNS, SHIFT_COLUMNS
+from passerby.people import FRAME_COLUMNS, PERSON_COLUMNS, POSITION_COLUMNS, SHIFT_COLUMNS
 
 if TYPE_CHECKING:
     import pandas
@@ -18,25 +19,29 @@ def to_pandas(tracks: AnyTracks, fps: float | None = None) -> "pandas.DataFrame"
     """Needs `pandas`. One row per person and frame, with the CSV's columns but `blind`; `clock` is in UTC.
 
     Takes what `read_tracks` does. What has no row is kept in the table's `attrs`, for `count`: the picture's
-    "size", and the "gaps" after which nobody was in view.
+    "size", the "floor" if there are metres, and the "gaps" after which nobody was in view.
     """
     pandas = optional_library("pandas")
     moments, counts, values, size = [], [], bytearray(), None
+    floor, placed = None, False
     gaps: list[Gap] = []
     for people in read_tracks(tracks, fps):
-        size = people.size
+        size, floor, placed = people.size, people.floor, placed or people.positions is not None
         if len(people):
             moments.append((people.frame, people.time, people.clock, people.gap, *people.shift))
             counts.append(len(people))
-            values += people.columns().data
+            values += people.columns(positions=True).data
         elif people.gap:
             _note(gaps, Gap(people.frame, people.time, clock_text(people), people.gap, people.blind))
     when = pandas.DataFrame(moments, columns=FRAME_COLUMNS + SHIFT_COLUMNS)
     when["clock"] = pandas.to_datetime(when["clock"], utc=True)
-    who = pandas.DataFrame(np.frombuffer(values).reshape(-1, len(PERSON_COLUMNS)), columns=PERSON_COLUMNS)
+    names = PERSON_COLUMNS + POSITION_COLUMNS
+    who = pandas.DataFrame(np.frombuffer(values).reshape(-1, len(names)), columns=names)
     table = when.loc[when.index.repeat(counts)].reset_index(drop=True).join(who)
-    table = table[[*FRAME_COLUMNS, *PERSON_COLUMNS, *SHIFT_COLUMNS]]
+    table = table[[*FRAME_COLUMNS, *PERSON_COLUMNS, *SHIFT_COLUMNS, *POSITION_COLUMNS * placed]]
     table.attrs = {"size": size, "gaps": list(map(tuple, gaps))}
+    if floor:
+        table.attrs["floor"] = msgspec.to_builtins(floor)
     return table.astype({"frame": int, "id": int} | dict.fromkeys(("time", "gap", *SHIFT_COLUMNS), float))
 
 

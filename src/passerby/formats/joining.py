@@ -115,7 +115,8 @@ class Joiner:
             held.pop()
         last, self._start = held[-1], first.time + seam.lag
         head = [record for record in head if record.time + seam.lag > last.time + step / 2]
-        head[0].size, since = first.size, head[0].time + seam.lag - last.time
+        head[0].size, head[0].floor = first.size, first.floor
+        since = head[0].time + seam.lag - last.time
         head[0].gap = since if head[0].blind else since - step if since > 2 * step else 0.0
         self._slip = slip if abs(slip := seam.lag - by_clock) <= _ROUNDING else 0.0
         self._frames, self._ids = last.frame + 1 - head[0].frame, _Ids(seam.ids, self._ids.highest)

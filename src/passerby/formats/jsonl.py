@@ -24,10 +24,11 @@ _JSON_PERSON = (
     '{"id":%d,"xyxy":[%.2f,%.2f,%.2f,%.2f],"corners":[[%.2f,%.2f],[%.2f,%.2f],[%.2f,%.2f],[%.2f,%.2f]],'
     '"feet":[%.2f,%.2f],"score":%.3f}'
 )
+_JSON_PLACED = _JSON_PERSON[:-1] + ',"position":[%.3f,%.3f]}'
 
 
 class JsonLinesWriter(TextWriter):
-    """One line per frame. The first line of a run also gives the picture's size and the format's version."""
+    """One line per frame. The first line of a run also gives the size, the floor and the version."""
 
     ID = re.compile(rb'"id": ?(\d+)')
 
@@ -35,7 +36,8 @@ class JsonLinesWriter(TextWriter):
         if self._frames:
             return json_line(people) + "\n"
         width, height = self._video.size
-        return f'{json_line(people)[:-1]},"size":[{width},{height}],"version":{VERSION}}}\n'
+        floor = f',"floor":{msgspec.json.encode(people.floor).decode()}' if people.floor else ""
+        return f'{json_line(people)[:-1]},"size":[{width},{height}]{floor},"version":{VERSION}}}\n'
 
     @staticmethod
     def moment(line: str) -> LinePosition:
@@ -56,8 +58,14 @@ def json_line(people: People) -> str:
         head += f',"shift":[{people.shift[0]:.2f},{people.shift[1]:.2f}]'
     if people.blind:
         head += f',"blind":"{people.blind}"'
-    body = ",".join([_JSON_PERSON] * len(people)) % person_values(people) if len(people) else ""
-    return f'{head},"people":[{body}]}}'
+    return f'{head},"people":[{_json_people(people) if len(people) else ""}]}}'
+
+
+def _json_people(people: People) -> str:
+    if people.positions is None:
+        return ",".join([_JSON_PERSON] * len(people)) % person_values(people)
+    text = ",".join([_JSON_PLACED] * len(people)) % person_values(people, positions=True)
+    return text.replace("[nan,nan]", "null")
 
 
 def read_records(path: Path) -> Iterator[Record]:

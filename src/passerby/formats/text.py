@@ -75,8 +75,8 @@ class TextWriter(ABC):
             self._partial.abandon(keep=self._frames > 0)
 
 
-def person_values(people: People) -> tuple[float, ...]:
-    return tuple(people.columns().ravel().tolist())
+def person_values(people: People, *, positions: bool = False) -> tuple[float, ...]:
+    return tuple(people.columns(positions=positions).ravel().tolist())
 
 
 def rounded(seconds: float) -> float:

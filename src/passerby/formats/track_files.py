@@ -55,10 +55,12 @@ def _not_tracks(given: str) -> InputError:
 
 
 def _with_sizes(records: Iterator[Record]) -> Iterator[People]:
-    """Only the first line of a run says how large the picture is."""
-    size = None
+    """Only the first line of a run says how large the picture is, and where the floor lies."""
+    size = floor = None
     for record in records:
-        yield to_people(record, size := record.size or size)
+        if record.size:
+            size, floor = record.size, record.floor
+        yield to_people(record, size, floor)
 
 
 def read_records(

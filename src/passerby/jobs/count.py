@@ -46,8 +46,11 @@ def count_to_files(
         check_suffix(events, [".csv"])
         check_outputs([*outputs.out, events], inputs)
     grain = grain_for(every, selection, hourly=bool(paths[".html"] or (paths[".csv"] and not every)))
-    counters = {name: Counter(zones_from(files.zones), grain) for name, files in cameras.items()}
     scenes = {name: Scene.load(files.scene) for name, files in cameras.items() if files.scene}
+    floors = {name: scene.floor for name, scene in scenes.items()}
+    counters = {
+        n: Counter(zones_from(files.zones), grain, floor=floors.get(n)) for n, files in cameras.items()
+    }
     choose_entrances({name: counter.zones.lines for name, counter in counters.items()}, outputs.entrances)
     first, recordings = selection.first, {}
     if paths[".html"]:

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from passerby.analytics import Counter
+from passerby.errors import InputError
 from passerby.files import PathName, check_suffix, close_all
-from passerby.formats.csv import CsvWriter
+from passerby.formats.csv import CsvWriter, PlacedCsvWriter
 from passerby.formats.jsonl import JsonLinesWriter
 from passerby.formats.mot import MotWriter
 from passerby.formats.text import TextWriter
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from passerby.render.annotated import Screen
 
 TEXT_FORMATS: dict[str, type[TextWriter]] = {".txt": MotWriter, ".jsonl": JsonLinesWriter, ".csv": CsvWriter}
-SUFFIXES = (*TEXT_FORMATS, ".xml", ".mp4", ".html")
+SUFFIXES = (*TEXT_FORMATS, ".xml", ".pedpy", ".mp4", ".html")
 
 
 def open_outputs(
@@ -37,12 +38,13 @@ def open_outputs(
     Args:
         counter: The pipeline's, which the report and the annotated picture show.
         presence: The one that has seen the pictures' people, if they are ahead of `counter`.
-        scene: Gives the report its background, and the blur the height of people in ignored areas.
+        scene: Tells whether there are metres, and gives the report its background and the blur its heights.
         blur: Hide people in the annotated picture.
         preview: Gets the annotated picture too, and is closed with the outputs.
     """
     outputs: list[Sink | PictureSink] = []
     screens = [] if preview is None else [preview]
+    has_metres = bool(scene and scene.floor)
     try:
         for path in paths:
             match check_suffix(path, SUFFIXES):
@@ -51,6 +53,13 @@ def open_outputs(
 
                     cvat = CvatWriter(path, video)
                     outputs.append(ExpendableSink(cvat) if video.live else cvat)
+                case ".pedpy":
+                    from passerby.formats.pedpy import NO_METRES, PedPyWriter
+
+                    if not has_metres:
+                        raise InputError(NO_METRES.format(scene.name if scene else "the scene"))
+                    pedpy = PedPyWriter(path, video)
+                    outputs.append(ExpendableSink(pedpy) if video.live else pedpy)
                 case ".html":
                     from passerby.reports.recording import ReportWriter
 
@@ -62,7 +71,8 @@ def open_outputs(
                     mp4 = Mp4Screen(path, video)
                     screens.append(ExpendableScreen(mp4) if video.live else mp4)
                 case suffix:
-                    text = TEXT_FORMATS[suffix](path, video)
+                    writer = PlacedCsvWriter if has_metres and suffix == ".csv" else TEXT_FORMATS[suffix]
+                    text = writer(path, video)
                     outputs.append(ResumingText(text) if video.live else text)
         if screens:
             from passerby.render.annotated import Annotator

@@ -22,6 +22,8 @@ def learn_to_file(sources: list[str], out: Path, **options: Any) -> None:
     log.info("Saved the scene as %s. For this camera, pass it to --scene from now on.", out)
     if advice := str(scene.evidence):
         log.info("%s", advice)
+    if (survey := scene.evidence.survey) and survey.doubt:
+        log.info("%s", survey)
 
 
 def write_scene_page(scene: Path, out: Path | None, zones: Path | None) -> Path:

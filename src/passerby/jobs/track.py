@@ -72,6 +72,7 @@ def track_to_files(
     camera = Scene.load(scene)
     every = "auto" if by_suffix[".html"] else None  # only the report shows intervals
     pipeline = Pipeline(camera, shapes, every=every, hindsight=hindsight, **tracking)
+    camera = pipeline.tracker.scene  # with what the zones have measured
     pictured = preview or any(path.suffix.lower() == ".mp4" for path in paths)
     open_video = partial(SharedVideo, lag=hindsight) if pictured and not is_live(sources[0]) else Video
     with open_video(sources, fps=fps, start=start) as video:
