@@ -46,7 +46,9 @@ def made():
         Regions(
             random.integers(0, 2, (6, 8), np.uint8), random.random((6, 8)) > 0.5, (0.25, 0.5), (True, False)
         ),
-        Evidence(61.5, 420, 0.9, ("More footage would be better.",), survey=Survey(None, 5.0, 20.0, 1.3, 0.05)),
+        Evidence(
+            61.5, 420, 0.9, ("More footage would be better.",), survey=Survey(None, 5.0, 20.0, 1.3, 0.05)
+        ),
         "learned",
         network().SerializeToString(),
         "facebook/detr-resnet-50",

@@ -13,6 +13,8 @@ from passerby.analytics.tally import Presence
 from passerby.reports import headline
 from passerby.reports.charts import WIDTHS, Axis, Chart, Tick, bar_chart
 from passerby.reports.maps import Map
+from passerby.reports.movement import flow_table, in_metres
+from passerby.reports.plan import Plan
 from passerby.reports.rendering import render, span
 from passerby.reports.tables import tables
 from passerby.reports.time_axis import length_name, time_axis
@@ -27,6 +29,7 @@ class Camera(NamedTuple):
 
     history: History
     map: Map | None = None
+    plan: Plan | None = None
 
 
 def page(
@@ -67,6 +70,7 @@ def page(
         visitors=charts.visitors(noun),
         cameras={name: charts.camera(name) for name in histories},
         maps=[cameras[name].map for name in histories],
+        plans={name: cameras[name].plan for name in histories},
         tables=[
             tables(overview, each, noun)
             for each in sorted(set(lengths), reverse=True)
@@ -119,6 +123,8 @@ class _Charts:
         total = history.total()
         return {
             "total": total,
+            "metres": in_metres(history, total),
+            "flows": flow_table(total),
             "in_view": None if self._overview.several_days else self._occupancy(name, None),
             "lines": {
                 line: {way: total.crossings[line, way] for way in WAYS}

@@ -2,7 +2,8 @@
 
 import math
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
@@ -10,6 +11,7 @@ import numpy as np
 
 from passerby.analytics import Zones
 from passerby.analytics.heat_map import MAX_PATHS, HeatMap
+from passerby.analytics.zones import KINDS
 from passerby.geometry.boxes import Array, right_of
 from passerby.geometry.polylines import Points
 from passerby.render.placement import Shape, place_labels
@@ -45,15 +47,27 @@ class Map:
 def draw_map(zones: Zones, heat_map: HeatMap, size: tuple[int, int] | None, scene: Scene | None) -> Map:
     """`size` is the picture's, if the tracks gave it."""
     size = size or zones.size or (scene.size if scene else _extent(zones, heat_map))
-    heat, font_size = heat_map.heat(size), max(size) * _LETTER
-    shapes = [(kind, name) for kind in ("lines", "zones") for name in getattr(zones, kind)]
+    drawn = {kind: getattr(zones, kind) for kind in KINDS}
+    return replace(
+        map_of(drawn, size, photo_uri(scene.background) if scene else None, heat_map.heat(size)),
+        paths=[_path(leg) for points in heat_map.paths() for leg in _legs(points)],
+        sampled=MAX_PATHS if heat_map.sampled else None,
+    )
+
+
+def map_of(
+    drawn: Mapping[str, Mapping[str, Points]], size: tuple[int, int], background: str | None, heat: Array
+) -> Map:
+    """One without paths. `drawn` holds the shapes by their kind and name."""
+    font_size = max(size) * _LETTER
+    shapes = [(kind, name) for kind in ("lines", "zones") for name in drawn[kind]]
     numbered = len(shapes) > _MAX_NAMED or any(_width(name) > _MAX_NAME for _, name in shapes)
     texts = [str(number) if numbered else name for number, (_, name) in enumerate(shapes, 1)]
-    arrows = [_arrow(points, font_size) for points in zones.lines.values()]
+    arrows = [_arrow(points, font_size) for points in drawn["lines"].values()]
     places = place_labels(
         [
             Shape(
-                getattr(zones, kind)[name],
+                drawn[kind][name],
                 kind == "zones",
                 ((_width(text) + 0.7) * font_size, 1.35 * font_size),
             )
@@ -65,13 +79,11 @@ def draw_map(zones: Zones, heat_map: HeatMap, size: tuple[int, int] | None, scen
     return Map(
         size=size,
         font_size=round(font_size, 1),
-        background=photo_uri(scene.background) if scene else None,
+        background=background,
         heat=overlay_uri(_coloured(heat)) if heat.any() else None,
-        paths=[_path(leg) for points in heat_map.paths() for leg in _legs(points)],
-        sampled=MAX_PATHS if heat_map.sampled else None,
-        outlines={
-            kind: list(map(_svg, getattr(zones, kind).values())) for kind in ("ignore", "zones", "lines")
-        },
+        paths=[],
+        sampled=None,
+        outlines={kind: list(map(_svg, drawn[kind].values())) for kind in ("ignore", "zones", "lines")},
         arrows=list(map(_svg, arrows)),
         labels=[
             {

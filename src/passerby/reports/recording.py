@@ -10,6 +10,7 @@ from passerby.files import PartialFile, PathName
 from passerby.people import People
 from passerby.reports.counts import Camera, page
 from passerby.reports.maps import draw_map
+from passerby.reports.plan import draw_plan
 from passerby.scene import Scene
 
 
@@ -38,7 +39,9 @@ class Recording:
 
     def camera(self) -> Camera:
         counter = self._counter
-        return Camera(counter.history(), draw_map(counter.zones, self._heat_map, counter.size, self._scene))
+        view = draw_map(counter.zones, self._heat_map, counter.size, self._scene)
+        plan = draw_plan(counter.zones, self._heat_map, counter.ruler, self._scene) if counter.ruler else None
+        return Camera(counter.history(), view, plan)
 
 
 class ReportWriter(Recording):

@@ -1,7 +1,7 @@
 // What has been drawn, and its history. It knows nothing of the page.
 
 import { distance, plus } from "./points.js";
-import { NOUNS, hasExtent, isLine } from "./shapes.js";
+import { MEASURES, NOUNS, hasExtent, isLine, isMeasure } from "./shapes.js";
 
 export class Drawing {
   chosen = null; // the shape that has handles
@@ -87,19 +87,26 @@ export class Drawing {
       points.push(point);
       this.draft.undone = [];
     }
-    if (repeats || isLine(this.draft)) this.finish();
+    if (repeats || isLine(this.draft) || isMeasure(this.draft)) this.finish();
     this.changed();
   }
 
-  /** Makes a shape of the draft, if it has points enough. */
+  /** Makes a shape of the draft, if it has points enough. A measure takes the place of the last. */
   finish() {
     if (!this.draft || !hasExtent(this.draft)) return;
     const { kind, points } = this.draft;
-    let number = 1;
-    while (this.shapes.some(shape => shape.name === `${NOUNS[kind]}-${number}`)) number++;
-    [this.chosen, this.draft] = [{ kind, name: `${NOUNS[kind]}-${number}`, points }, null];
+    const measures = isMeasure(this.draft);
+    const own = measures ? { metres: structuredClone(MEASURES[kind].metres) } : { name: this.#freeName(kind) };
+    if (measures) this.shapes = this.shapes.filter(shape => !isMeasure(shape));
+    [this.chosen, this.draft] = [{ kind, ...own, points }, null];
     this.shapes.push(this.chosen);
     this.record();
+  }
+
+  #freeName(kind) {
+    let number = 1;
+    while (this.shapes.some(shape => shape.name === `${NOUNS[kind]}-${number}`)) number++;
+    return `${NOUNS[kind]}-${number}`;
   }
 
   move(shape, step) {
@@ -113,7 +120,7 @@ export class Drawing {
   }
 
   removeCorner(shape, index) {
-    if (shape.points.length > (isLine(shape) ? 2 : 3)) shape.points.splice(index, 1);
+    if (!isMeasure(shape) && shape.points.length > (isLine(shape) ? 2 : 3)) shape.points.splice(index, 1);
     this.record();
   }
 

@@ -5,7 +5,7 @@
 
 import { handleAt, shapeAt } from "./handles.js";
 import { between, distance, minus, plus } from "./points.js";
-import { isLine } from "./shapes.js";
+import { isOpen } from "./shapes.js";
 
 // In screen pixels: how near a press must be to what it means, and how far it may slip and still be a click.
 const MOUSE = { reach: 12, slip: 3 };
@@ -118,7 +118,7 @@ export class Gestures {
   #meaningOf(event) {
     const { drawing, view } = this;
     const at = this.#place(event);
-    if (drawing.draft && isLine(drawing.draft)) return this.#drawLine(at);
+    if (drawing.draft && isOpen(drawing.draft)) return this.#drawLine(at);
     if (drawing.draft) return { ...this.#pan(event), click: () => drawing.draft && drawing.extend(at, this.#reach) };
     const handle = handleAt(at, drawing.chosen, view, this.#reach);
     if (handle) return this.#reshape(drawing.chosen, handle, at);

@@ -1,7 +1,7 @@
 // What can be taken hold of on the picture.
 
 import { between, bounds, direction, distance, distanceToSegment, encloses, plus, rightOf } from "./points.js";
-import { edges, isLine } from "./shapes.js";
+import { edges, isMeasure, isOpen } from "./shapes.js";
 
 const KNOB_OFFSET = 36; // screen pixels
 const KNOB_MARGIN = 16;
@@ -11,7 +11,7 @@ const MIN_SPLIT = 56; // a shorter edge has no room for a handle between its cor
 export function handlesOf(shape, view) {
   const { unit } = view;
   const corners = shape.points.map((at, index) => ({ role: "corner", at, index }));
-  const middles = isLine(shape) ? [] : edges(shape).flatMap((edge, index) =>
+  const middles = isOpen(shape) || isMeasure(shape) ? [] : edges(shape).flatMap((edge, index) =>
     distance(...edge) < MIN_SPLIT * unit ? [] : { role: "middle", at: between(...edge), index: index + 1 });
   return [...corners, ...middles, { role: "knob", at: view.within(knobOf(shape, unit), KNOB_MARGIN) }];
 }
@@ -21,7 +21,7 @@ export const middleEdge = line => edges(line)[Math.floor((line.points.length - 1
 
 /** Beside the shape, so that a swipe that starts on the shape itself never moves it. */
 function knobOf(shape, unit) {
-  if (isLine(shape)) {
+  if (isOpen(shape)) {
     const edge = middleEdge(shape);
     return plus(between(...edge), rightOf(direction(...edge)), -KNOB_OFFSET * unit);
   }
@@ -38,6 +38,6 @@ export function handleAt(point, shape, view, reach) {
 /** Outlines come before insides, and small areas before large ones, so that each can be reached. */
 export function shapeAt(point, shapes, reach) {
   const gap = shape => Math.min(...edges(shape).map(edge => distanceToSegment(point, edge)));
-  const under = shapes.filter(shape => gap(shape) < reach || (!isLine(shape) && encloses(shape.points, point)));
+  const under = shapes.filter(shape => gap(shape) < reach || (!isOpen(shape) && encloses(shape.points, point)));
   return under.sort((a, b) => gap(a) - gap(b))[0] ?? null;
 }

@@ -2,7 +2,7 @@
 
 import { OFF_THE_PICTURE } from "./advice.js";
 import { isDouble } from "./gestures.js";
-import { isLine, problemWith } from "./shapes.js";
+import { isLine, isMeasure, problemWith } from "./shapes.js";
 
 export const setText = (element, text) => {
   if (element.textContent !== text) element.textContent = text; // or a screen reader would say it again
@@ -27,7 +27,8 @@ export class List {
   }
 
   show(adviceFor) {
-    const { shapes, chosen } = this.drawing;
+    const { chosen } = this.drawing;
+    const shapes = this.drawing.shapes.filter(shape => !isMeasure(shape));
     if (shapes.length !== this.#rows.size || !shapes.every(shape => this.#rows.has(shape))) {
       const old = this.#rows;
       this.#rows = new Map(shapes.map(shape => [shape, old.get(shape) ?? this.#newRow(shape)]));

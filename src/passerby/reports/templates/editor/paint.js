@@ -2,7 +2,7 @@
 
 import { handlesOf, middleEdge } from "./handles.js";
 import { between, clamp, direction, distance, plus, rightOf } from "./points.js";
-import { isLine } from "./shapes.js";
+import { isLine, isOpen } from "./shapes.js";
 
 const RADII = { corner: 6, middle: 3.5, knob: 12 }; // screen pixels
 const FOUR_WAYS = "M-7 0H7M0-7V7M-4.5-2.5-7 0l2.5 2.5M4.5-2.5 7 0 4.5 2.5M-2.5-4.5 0-7l2.5 2.5M-2.5 4.5 0 7l2.5-2.5";
@@ -13,11 +13,11 @@ export function paint(layer, { shapes, chosen, draft }, view, cursor, isFlagged)
   const [[left], [right]] = view.corners;
   const groups = shapes.filter(shape => shape !== chosen).concat(chosen ?? []).map(shape => {
     const group = outline(shape, unit);
-    const [x, y] = shape.points.reduce((top, point) => (point[1] < top[1] ? point : top));
-    const name = isFlagged(shape) ? `${shape.name} (!)` : shape.name;
-    const half = Math.min(4.5 * name.length * unit, (right - left) / 2);
-    const inView = x >= left && x <= right;
-    label(group, [inView ? clamp(x, left + half, right - half) : x, y < 0 ? y + 17 * unit : y - 17 * unit], name, unit);
+    for (const [name, [x, y]] of captions(shape, isFlagged)) {
+      const half = Math.min(4.5 * name.length * unit, (right - left) / 2);
+      const inView = x >= left && x <= right;
+      label(group, [inView ? clamp(x, left + half, right - half) : x, y < 0 ? y + 17 * unit : y - 17 * unit], name, unit);
+    }
     if (shape === chosen) for (const handle of handlesOf(shape, view)) drawHandle(group, handle, unit);
     return group;
   });
@@ -27,6 +27,14 @@ export function paint(layer, { shapes, chosen, draft }, view, cursor, isFlagged)
     for (const at of draft.points) drawHandle(groups.at(-1), { role: "corner", at }, unit);
   }
   layer.replaceChildren(...groups);
+}
+
+/** Each text, with the point that it stands over. */
+function captions(shape, isFlagged) {
+  if (shape.kind === "corners") return shape.points.map((point, number) => ["ABCD"[number], point]);
+  if (shape.kind === "length") return [[`${shape.metres ?? "?"} m`, between(...shape.points)]];
+  const highest = shape.points.reduce((top, point) => (point[1] < top[1] ? point : top));
+  return [[isFlagged(shape) ? `${shape.name} (!)` : shape.name, highest]];
 }
 
 function svg(tag, attributes, parent) {
@@ -45,7 +53,7 @@ function label(group, [x, y], text, unit) {
 function outline(shape, unit) {
   const group = svg("g", { class: `shape ${shape.kind}` });
   for (const role of ["halo", "edge"]) {
-    svg(isLine(shape) ? "polyline" : "polygon", { class: role, points: shape.points }, group);
+    svg(isOpen(shape) ? "polyline" : "polygon", { class: role, points: shape.points }, group);
   }
   const edge = isLine(shape) && middleEdge(shape);
   if (edge && distance(...edge)) {
