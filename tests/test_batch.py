@@ -14,8 +14,9 @@ import psutil
 import pytest
 from broker import wait_for
 from cluster import dask_cluster, multiply_or_die, plod_or_hang
+from staging import film, real_frames
 
-from passerby import InputError, Scene, Zones, count
+from passerby import InputError, Scene, Zones, count, read_tracks, track
 from passerby.batch import executors, local_worker
 from passerby.batch.runner import batch
 from passerby.batch.stalls import Lost, run_watched
@@ -53,6 +54,22 @@ def tracked(short_clip, scene_file, tmp_path_factory):
     assert passerby("track", short_clip, "--scene", scene_file, "--out", out).returncode == 0
     assert b'"id"' in out.read_bytes()
     return out.read_bytes()
+
+
+def test_short_recordings_that_follow_each_other_are_tracked_as_one(scene_file, tmp_path):
+    (tmp_path / "rec").mkdir()
+    pictures = real_frames()
+    for second in range(5):
+        film(tmp_path / "rec" / f"ch01_2026122109000{second}.mp4", pictures[7 * second : 7 * second + 7])
+    whole = list(track(sorted((tmp_path / "rec").iterdir()), scene_file))
+    (tmp_path / "rec" / "ch01_20261221090005.mp4").write_text("not a video")
+    summary = batch([tmp_path / "rec"], scene_file, tmp_path / "out", workers=1)
+    assert (summary.tracked, summary.frames, len(summary.failures)) == (5, 35, 1)
+
+    last = list(read_tracks(tmp_path / "out" / "ch01_20261221090004.jsonl"))
+    assert (last[0].frame, last[0].time, last[0].ids.min()) == (0, 0, 1)
+    assert [each.feet for each in last] == [pytest.approx(each.feet, abs=0.01) for each in whole[28:]]
+    assert count(tmp_path / "out")["view"]["visits"] == count(whole)["view"]["visits"]
 
 
 def test_results_equal_those_of_track_and_a_bad_file_stops_nothing(short_clip, scene_file, tracked, tmp_path):

@@ -15,15 +15,15 @@ from loky import cpu_count
 
 from passerby.analytics import Zones
 from passerby.analytics.zones import zones_from
-from passerby.batch.discovery import SourceFile, find_recordings
+from passerby.batch.chains import Chain, ChainWriter, Job, chains_by_name, unbroken_parts
+from passerby.batch.discovery import find_recordings
 from passerby.batch.executors import run_locally, run_on_cluster
 from passerby.batch.fingerprint import code_fingerprint
 from passerby.batch.manifest import Manifest
 from passerby.batch.processes import collect_warnings
 from passerby.batch.stalls import Heartbeat, Lost
 from passerby.errors import InputError, OutputError, describe
-from passerby.files import PathName, partial_path, writing
-from passerby.formats.jsonl import JsonLinesWriter
+from passerby.files import PathName, partial_path
 from passerby.people import People
 from passerby.pipeline import Pipeline
 from passerby.scene import Scene
@@ -42,11 +42,6 @@ class _Shared(NamedTuple):
     ignored: Zones
     tracker_options: dict[str, Any]
     code: str
-
-
-class _Job(NamedTuple):
-    recording: SourceFile
-    result: Path
 
 
 class _Outcome(NamedTuple):
@@ -117,7 +112,7 @@ def batch(
             elif manifest.is_done(recording, result, digest):
                 summary.up_to_date += 1
             else:
-                jobs.append(_Job(recording, result))
+                jobs.append(Job(recording, result))
         with closing(_outcomes(shared, jobs, workers, cluster, timeout, progress)) as outcomes:
             for job, outcome in outcomes:
                 for warning in outcome.warnings:
@@ -144,52 +139,72 @@ class _HeartbeatSink(NamedTuple):
         pass
 
 
-def track_recording(shared: _Shared, job: _Job, beat: Heartbeat) -> _Outcome:
+def track_chain(shared: _Shared, chain: Chain, beat: Heartbeat) -> list[_Outcome]:
     """What a worker does, here or on a cluster. It raises nothing: one bad file must not stop the rest."""
     if shared.code != code_fingerprint():
-        return _Outcome(error="Its worker has another version of Passerby. Install the same one everywhere.")
+        error = "Its worker has another version of Passerby. Install the same one everywhere."
+        return [_Outcome(error=error)] * len(chain)
+    return [outcome for part in unbroken_parts(chain, shared.fps) for outcome in _track(shared, part, beat)]
+
+
+def _track(shared: _Shared, chain: Chain, beat: Heartbeat) -> list[_Outcome]:
+    failure = None
     with collect_warnings() as records:
         try:
-            with Video(job.recording.path, fps=shared.fps, threads=False) as video:
-                pipeline = Pipeline(shared.scene, shared.ignored, **shared.tracker_options)
+            pipeline = Pipeline(shared.scene, shared.ignored, **shared.tracker_options)
+            with Video([job.recording.path for job in chain], fps=shared.fps, threads=False) as video:
                 beat()
-                with writing(job.result):
-                    job.result.parent.mkdir(parents=True, exist_ok=True)
-                pipeline.run(video, [_HeartbeatSink(beat), JsonLinesWriter(job.result, video)])
+                pipeline.run(video, [_HeartbeatSink(beat), writer := ChainWriter(chain, video)])
         except Exception as error:
-            return _Outcome(error=describe(error))
+            failure = _Outcome(error=describe(error))
+    if failure:
+        return [failure] if len(chain) == 1 else [_track(shared, (job,), beat)[0] for job in chain]
+    outcomes = [_Outcome(count, None if count else "It holds no frames.") for count in writer.frames.values()]
     # A Dask worker may be running other jobs on other threads.
-    warnings = tuple(each.getMessage() for each in records if each.thread == threading.get_ident())
+    warnings = [each.getMessage() for each in records if each.thread == threading.get_ident()]
+    for warning in warnings:
+        place = next((n for n, job in enumerate(chain) if str(job.recording.path) in warning), 0)
+        outcomes[place] = outcomes[place]._replace(warnings=(*outcomes[place].warnings, warning))
     missing = tuple(pipeline.counter.summary()["missing_by_cause"].items())
-    return _Outcome(pipeline.frames, None if pipeline.frames else "It holds no frames.", warnings, missing)
+    return [outcomes[0]._replace(missing=missing), *outcomes[1:]]
 
 
 def _outcomes(
     shared: _Shared,
-    jobs: list[_Job],
+    jobs: list[Job],
     workers: int | None,
     cluster: str | None,
     timeout: float,
     progress: Progress,
-) -> Generator[tuple[_Job, _Outcome]]:
-    if not jobs:
-        return
-    sizes = {job: job.recording.stamp[0] for job in jobs}
-    jobs = sorted(jobs, key=lambda job: -sizes[job])  # lest the rest wait for one long file at the end
-    if cluster:
-        finished = run_on_cluster(track_recording, shared, jobs, cluster, workers, timeout)
-    else:
-        finished = run_locally(track_recording, shared, jobs, workers or cpu_count(), timeout)
-    stage, done, total = f"Tracking {len(jobs):,} recording{'s' * (len(jobs) > 1)}", 0, sum(sizes.values())
-    progress(stage, done, total)
-    with closing(finished):
-        for job, outcome in finished:
-            yield job, _given_up(job, outcome, timeout) if isinstance(outcome, Lost) else outcome
-            done += sizes[job]
-            progress(stage, done, total)
+) -> Generator[tuple[Job, _Outcome]]:
+    stage, done, total = f"Tracking {len(jobs):,} recording{'s' * (len(jobs) > 1)}", 0, _size(jobs)
+    chains = chains_by_name(jobs)
+    while chains:
+        progress(stage, done, total)
+        chains.sort(key=_size, reverse=True)  # lest the rest wait for one long file at the end
+        if cluster:
+            finished = run_on_cluster(track_chain, shared, chains, cluster, workers, timeout)
+        else:
+            finished = run_locally(track_chain, shared, chains, workers or cpu_count(), timeout)
+        chains = []
+        with closing(finished):
+            for chain, outcomes in finished:
+                if not isinstance(outcomes, Lost):
+                    yield from zip(chain, outcomes, strict=True)
+                elif len(chain) == 1:
+                    yield chain[0], _given_up(chain[0], outcomes, timeout)
+                else:  # to find the one that is to blame
+                    chains += [(job,) for job in chain]
+                    continue
+                done += _size(chain)
+                progress(stage, done, total)
 
 
-def _given_up(job: _Job, how: Lost, timeout: float) -> _Outcome:
+def _size(jobs: Iterable[Job]) -> int:
+    return sum(job.recording.stamp[0] for job in jobs)
+
+
+def _given_up(job: Job, how: Lost, timeout: float) -> _Outcome:
     with suppress(OSError):
         partial_path(job.result).unlink()  # which its worker had no chance to do
     if how is Lost.DIED:
@@ -205,5 +220,5 @@ def _digest(scene: PathName, shared: _Shared) -> str:
     return hashlib.sha256(Path(scene).read_bytes() + options.encode()).hexdigest()[:16]
 
 
-def _naming(job: _Job, message: str) -> str:
+def _naming(job: Job, message: str) -> str:
     return message if str(job.recording.path) in message else f"{job.recording.path}: {message}"

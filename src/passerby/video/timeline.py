@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import chain, pairwise
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
+from typing import NamedTuple
 
 import av
 from loky import cpu_count
@@ -30,6 +31,14 @@ Reader = FileReader | ImageReader
 _MAX_WARNINGS = 20
 _READ_AHEAD = 3  # Pictures.
 _SEAM = 2.0  # Seconds by which a file may seem to start early or late: names are cut to whole seconds.
+
+
+class Start(NamedTuple):
+    """Where a recording begins on a timeline, and the `gap` that its first frame takes over from before."""
+
+    name: str
+    time: float
+    gap: float
 
 
 def open_recording(path: Path, fps: float | None) -> Recording:
@@ -75,6 +84,7 @@ class Timeline:
         self._zone = start.tzinfo if start else None  # None is local time, with the offset of each moment.
         self._threads, self.losses = threads, LossLog(_MAX_WARNINGS)
         self._furthest, self._closed = 0, False
+        self.starts: dict[int, Start] = {}
         first = self._recordings[0]
         self.name, self.size, self.rate = first.name, first.display.size, first.rate
         self.display = first.display
@@ -92,6 +102,7 @@ class Timeline:
             elif clock and (not zero or pause < -_SEAM):
                 zero = clock - timedelta(seconds=end)
             offset, time, interval = end, 0.0, 1 / recording.rate
+            self.starts[index] = Start(recording.name, offset, carried)
             display = replace(recording.display, size=self.size)
             with recording.open(threads) as reader, closing(_pictures(reader, threads)) as pictures:
                 for picture, time, gap, fault in timed(pictures, recording):

@@ -13,7 +13,7 @@ from passerby.video.live import LiveStream
 from passerby.video.losses import Loss
 from passerby.video.names import Source, is_live
 from passerby.video.receiver import State
-from passerby.video.timeline import Timeline
+from passerby.video.timeline import Start, Timeline
 from passerby.video.timing import RATES, believable
 
 
@@ -113,6 +113,11 @@ class Video:
     def duration(self) -> float | None:
         """Seconds, estimated from headers that may be wrong. None if live."""
         return self._frames.duration
+
+    @property
+    def starts(self) -> dict[int, Start]:
+        """The files that have been reached so far, by the number of their first frame."""
+        return self._frames.starts if isinstance(self._frames, Timeline) else {}
 
     @property
     def losses(self) -> list[Loss]:
