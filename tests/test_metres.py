@@ -12,6 +12,7 @@ from walkers import write_all
 
 import passerby
 from passerby import InputError, Zones
+from passerby.batch.runner import batch
 from passerby.formats.csv import CsvWriter
 from passerby.scene.measure import Measure
 
@@ -90,6 +91,15 @@ def test_tracking_places_feet_on_the_floor_whatever_the_stream(scene, short_clip
     )
     np.testing.assert_allclose(positions, measured.floor.to_metres(feet))
     assert np.isfinite(positions).mean() > 0.9 and not frames[-1].positions.flags.writeable
+
+
+def test_batch_applies_a_measure_and_notices_a_new_one(scene_file, short_clip, tmp_path):
+    square, widths = [(200, 250), (600, 250), (700, 500), (100, 500)], []
+    for metres in RECTANGLE, 2 * np.array(RECTANGLE):
+        zones = Zones(size=(768, 576), measure=Measure(square, metres))
+        assert batch([short_clip], scene_file, tmp_path, zones=zones, workers=1).tracked == 1
+        widths.append(np.ptp(list(passerby.read_tracks(tmp_path / "short.jsonl"))[-1].positions))
+    assert widths[1] == pytest.approx(2 * widths[0], abs=0.01)
 
 
 @pytest.mark.parametrize("form", ["jsonl", "csv", "semicolons", "pandas"])
