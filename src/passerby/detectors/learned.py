@@ -29,6 +29,11 @@ WEAKEST = 0.15
 BATCH = 16  # larger batches fall out of the processor's cache
 
 
+def close_up_shape(person: int) -> TileShape:
+    width, height = (math.ceil(side * person / SIDE_STEP) * SIDE_STEP for side in CLOSE_UP)
+    return TileShape(width, height, person)
+
+
 class LearnedDetector:
     sees_background = True
     threshold = 0.45
@@ -47,9 +52,8 @@ class LearnedDetector:
 
     def close_up(self) -> "LearnedDetector":
         """The same network, for a tile that only just holds one person."""
-        detector, person = copy(self), self.shape.person
-        width, height = (math.ceil(side * person / SIDE_STEP) * SIDE_STEP for side in CLOSE_UP)
-        detector.shape = TileShape(width, height, person)
+        detector = copy(self)
+        detector.shape = close_up_shape(self.shape.person)
         return detector
 
     def detect(self, pixels: Array, regions: Array) -> Array:
@@ -59,7 +63,7 @@ class LearnedDetector:
 
 
 @compiled
-def _peaks(maps: Annotated[Array, np.float32, 4, False], regions: Indices, person: int) -> Array:
+def _peaks(maps: Annotated[Array, np.float32, 4], regions: Indices, person: int) -> Array:
     """The rows that `detect` gives: one for each cell that is warmer than those round it."""
     tiles, _, rows, columns = maps.shape
     found, count = np.empty((tiles * rows * columns, 6)), 0

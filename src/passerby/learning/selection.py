@@ -16,6 +16,7 @@ from passerby.scene.tiles import REACH, fewest_tiles
 from passerby.tracking.search_points import SearchPoints
 
 PROPOSAL_SHOTS = 400
+AREA_PER_PERSON = 4.0  # square person-heights of windows, which is a fair price for one sighting
 YIELD_CELLS = 6  # along each side of the picture
 
 
@@ -59,7 +60,7 @@ def foreground_tiles(
     points = SearchPoints(geometry)
     # Where the heights are only clamped, nobody has been seen to stand.
     heights = points.boxes[:, HEIGHT] / geometry.height_range[0]
-    plausible = np.where(heights > 1.02, 1, 0.2) * _yield_so_far(notes, points.boxes, footage.size)
+    plausible = np.where(heights > 1.02, 1, 0.2) * _yield_so_far(notes, points.boxes, geometry)
     # From above, the teacher needs floor round someone.
     choosiness = 2 + 3 * geometry.steepness_at(points.boxes[:, CENTRE])
     proposed, promises = [], []
@@ -82,11 +83,14 @@ def foreground_tiles(
     return proposed, np.array(promises)
 
 
-def _yield_so_far(notes: dict[Shot, Annotation], boxes: Array, size: tuple[int, int]) -> Array:
-    """From 0 to 1: how often windows near each of `boxes` have held anyone. Trees and doors move too."""
+def _yield_so_far(notes: dict[Shot, Annotation], boxes: Array, geometry: Geometry) -> Array:
+    """From 0 to 1: how many people the teacher's time has bought near each of `boxes`. Trees move too."""
     cells = np.arange(YIELD_CELLS**2).reshape(YIELD_CELLS, -1)
-    people, windows = (
-        np.bincount(look_up(cells, np.concatenate(found)[:, CENTRE], size), minlength=cells.size)
-        for found in ([note.people for note in notes.values()], [note.examined for note in notes.values()])
+    people = np.concatenate([note.people for note in notes.values()])
+    windows = np.concatenate([note.examined for note in notes.values()])
+    costs = oriented.areas(windows) / geometry.height_at(windows[:, CENTRE]) ** 2 / AREA_PER_PERSON
+    found, spent = (
+        np.bincount(look_up(cells, each[:, CENTRE], geometry.size), weights, cells.size)
+        for each, weights in ((people, None), (windows, costs))
     )
-    return np.minimum((people + 1) / (windows / 2 + 1), 1)[look_up(cells, boxes[:, CENTRE], size)]
+    return np.minimum((found + 1) / (spent + 1), 1)[look_up(cells, boxes[:, CENTRE], geometry.size)]

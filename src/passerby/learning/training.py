@@ -8,15 +8,17 @@ from torch import Tensor
 from torch.nn import functional
 
 from passerby.detectors.generic import choose_device
+from passerby.detectors.learned import STRIDE, close_up_shape
 from passerby.learning.augment.photometric import PhotometricJitter
 from passerby.learning.examples import Examples
 from passerby.learning.muon import Muon
-from passerby.learning.network import INPUT_MIX, Network
+from passerby.learning.network import INPUT_MIX, SHAPE, Network
 from passerby.learning.targets import BOX_WEIGHT, HEAT, HEAT_WEIGHT
 from passerby.settings import Progress
 
 BATCH = 24
 ADAM_RATE, MUON_RATE = 6e-3, 0.06
+CLOSE_UP_SHARE = 0.3
 WARM_UP_STEPS = 60
 BOX_LOSS_WEIGHT = 0.5
 MIN_REGION_GAIN = 0.01  # of the held-out loss
@@ -47,7 +49,10 @@ class Trainer:
                 if self._rng.random() < 0.5:
                     pixels, targets = pixels.flip(3), targets.flip(3)
                     targets[:, 0] *= -1
-                boxes, shared, by_region = self.network(self._jitter(pixels))
+                mixed = self._jitter(pixels)
+                if self._rng.random() < CLOSE_UP_SHARE:
+                    mixed, targets = self._close_ups(mixed, targets)
+                boxes, shared, by_region = self.network(mixed)
                 heat_loss = _heat_losses(shared, by_region, targets, regions).sum()
                 box_loss = ((boxes - targets[:, :4]).abs().sum(1) * targets[:, BOX_WEIGHT]).sum()
                 self.network.zero_grad()
@@ -70,6 +75,13 @@ class Trainer:
                 batch = _heat_losses(shared, by_region, targets, regions)
             np.add.at(losses, held_out.regions[numbers], batch.cpu().numpy())
         return tuple((losses[:, 1] < (1 - MIN_REGION_GAIN) * losses[:, 0]).tolist())
+
+    def _close_ups(self, tiles: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """The middle of each, in the size that tracking cuts for one person."""
+        width, height, _ = close_up_shape(SHAPE.person)
+        left, top = (SHAPE.width - width) // 2, (SHAPE.height - height) // 2
+        tiles = tiles[..., top:-top, left:-left].contiguous(memory_format=torch.channels_last)
+        return tiles, targets[..., top // STRIDE : -top // STRIDE, left // STRIDE : -left // STRIDE]
 
     def _batch(self, examples: Examples, numbers: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:
         pixels, targets, regions = (torch.from_numpy(array[numbers]).to(self._device) for array in examples)

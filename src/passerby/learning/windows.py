@@ -17,6 +17,8 @@ from passerby.scene.tiles import TileShape
 MARGIN = np.array([0.3, 0.22])  # a detector needs to see where someone ends
 MAX_REACH = np.array([2.5, 2.0])  # from the first person to the group's edge
 GROUP_WIDTH = 0.6  # anything wider is more than one person
+MAX_GROUP_ENLARGEMENT = 3.0  # beyond it there is only more blur to pay for
+MIN_STIRRING = 0.1  # of the pixels round a part of a group; leaves and glints stir fewer
 MAX_LEAN = 0.25  # radians between the window's up and that of anyone in it
 MAX_PIXELS = np.array([496, 376])
 # From above, a crowd is one blob and leans all ways, so a window holds one person and their neighbours.
@@ -63,7 +65,9 @@ def window_round(
         half *= height / person[HEIGHT]
     steps = np.vstack([steps, half, -half])
     low, high = steps.min(0), steps.max(0)
-    wanted = teacher.shape.person * (teacher.group_zoom if high[0] - low[0] > GROUP_WIDTH * height else 1)
+    wanted: float = teacher.shape.person
+    if high[0] - low[0] > GROUP_WIDTH * height:
+        wanted = min(max(MAX_GROUP_ENLARGEMENT * height, wanted), wanted * teacher.group_zoom)
     size = high - low + 2 * MARGIN * height
     scale = int(min(wanted, *(MAX_PIXELS * height / size)))
     right, up = (low + high) / 2
@@ -91,8 +95,10 @@ def _joined_foreground(person: Array, shot: Shot, subtraction: Subtraction) -> A
     zoom = shot.picture.size[0] / mask.shape[1]
     side = int(0.1 * person[HEIGHT] / zoom) | 1
     # Patches of sun are foreground too, but nothing moves in them.
-    stirring = cv2.dilate(subtraction.motion(shot), np.ones((3 * side, 3 * side), np.uint8))
-    closed = cv2.morphologyEx(mask & stirring, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))
+    stirring = (
+        cv2.blur((subtraction.motion(shot) > 0).astype(np.float32), (3 * side, 3 * side)) > MIN_STIRRING
+    )
+    closed = cv2.morphologyEx(mask * stirring, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))
     body = oriented.points_in(person[None], np.array([(0, y) for y in (-0.3, -0.1, 0.1, 0.3)]))[0] / zoom
     outlines = [
         outline[:, 0]
