@@ -20,14 +20,14 @@ from numpy.typing import NDArray
 
 log = logging.getLogger(__name__)
 
-# An array's type, its dimensions, and whether it is only read.
-Vector = Annotated[NDArray[Any], np.float64, 1, False]
-Matrix = Annotated[NDArray[Any], np.float64, 2, False]
-Volume = Annotated[NDArray[Any], np.float64, 3, False]
-Indices = Annotated[NDArray[Any], np.intp, 1, False]
-Flags = Annotated[NDArray[Any], np.bool_, 1, False]
-Plane = Annotated[NDArray[Any], np.uint8, 2, True]
-Canvas = Annotated[NDArray[Any], np.uint8, 2, False]
+# An array's type, its dimensions, and perhaps "read-only" or "contiguous".
+Vector = Annotated[NDArray[Any], np.float64, 1]
+Matrix = Annotated[NDArray[Any], np.float64, 2]
+Volume = Annotated[NDArray[Any], np.float64, 3]
+Indices = Annotated[NDArray[Any], np.intp, 1]
+Flags = Annotated[NDArray[Any], np.bool_, 1]
+Plane = Annotated[NDArray[Any], np.uint8, 2, "read-only"]
+Canvas = Annotated[NDArray[Any], np.uint8, 2]
 Size = tuple[int, int]
 Numbers = Any
 """One number in compiled code, and an array of any shape in NumPy."""
@@ -94,7 +94,9 @@ def _numba() -> Any:
 def _type(annotation: Any) -> Any:
     numba, parts = _numba(), get_args(annotation)
     if get_origin(annotation) is Annotated:
-        return numba.types.Array(numba.from_dtype(np.dtype(parts[1])), parts[2], "A", readonly=parts[3])
+        _, dtype, dimensions, *flags = parts
+        layout, readonly = "C" if "contiguous" in flags else "A", "read-only" in flags
+        return numba.types.Array(numba.from_dtype(np.dtype(dtype)), dimensions, layout, readonly=readonly)
     if get_origin(annotation) is tuple:
         return numba.types.Tuple([_type(part) for part in parts])
     return numba.extending.as_numba_type(annotation)

@@ -59,9 +59,9 @@ def warp(detector: Detector, picture: Picture, background: Picture, tiles: Array
     """The pixels that `detector` wants to see of `tiles`."""
     shape = detector.shape
     pixels = np.empty((len(tiles), 6 if detector.sees_background else 3, shape.height, shape.width), np.uint8)
-    picture.cut(tiles, shape, pixels[:, :3])
+    picture.cut(tiles, shape, pixels)
     if detector.sees_background:
-        background.cut(tiles, shape, pixels[:, 3:])
+        background.cut(tiles, shape, pixels, 3)
     return pixels
 
 

@@ -52,8 +52,12 @@ class Picture:
     def planes(self) -> sampling.Planes:
         return self._levels[0]
 
-    def cut(self, tiles: Array, shape: TileShape, out: Array | None = None) -> Array:
-        """(n, 3, height, width) YUV: each tile turned upright and scaled."""
+    def cut(self, tiles: Array, shape: TileShape, out: Array | None = None, first: int = 0) -> Array:
+        """(n, 3, height, width) YUV: each tile turned upright and scaled.
+
+        Args:
+            out: Takes them, from its plane `first` on.
+        """
         if out is None:
             out = np.empty((len(tiles), 3, shape.height, shape.width), np.uint8)
         shrink = self.planes[0].shape[1] / self.size[0] / shape.person
@@ -61,7 +65,7 @@ class Picture:
         for index, height in enumerate(tiles[:, HEIGHT].tolist()):
             by_level[_level_for(height * shrink)].append(index)
         for level, chosen in by_level.items():
-            sampling.warp(*self._source(level), tiles, np.array(chosen), shape.person, out)
+            sampling.warp(*self._source(level), tiles, np.array(chosen), shape.person, out, first)
         return out
 
     def colours_in(self, boxes: Array, steps: Array) -> Array:

@@ -15,7 +15,7 @@ _ONE = 1 << _BITS
 
 Planes = tuple[Plane, Plane, Plane]
 Steps = tuple[int, int, int, int, int, int]
-Tiles = Annotated[Array, np.uint8, 4, False]
+Tiles = Annotated[Array, np.uint8, 4, "contiguous"]
 # Where the scene's origin lies in the picture, and the part of the planes' width and height per scene pixel.
 Placement = tuple[float, float, float, float]
 # The (3, 4) matrix that gives video-range BT.601, and the gain of brightness after it.
@@ -31,19 +31,21 @@ def warp(
     chosen: Indices,
     person: int,
     out: Tiles,
+    first: int,
 ) -> None:
-    """Cuts the `chosen` of `tiles` into their places in `out`. Four pixels share a colour, as in video."""
+    """Cuts the `chosen` of `tiles` into `out`, from its plane `first` on. Four pixels share a colour."""
     height, width = out.shape[2:]
     shape, chroma = (width, height, person), np.empty((2, (height + 1) // 2, (width + 1) // 2), np.uint8)
     for index in chosen:
-        tile, pixels = tiles[index], out[index]
+        tile, pixels = tiles[index], out[index, first : first + 3]
         for number in range(3):
             target, pitch = (chroma[number - 1], 2) if number else (pixels[0], 1)
             _warp_plane(planes[number], _steps(planes[number], placement, tile, shape, pitch), target)
-        for row in range(height):
-            for column in range(width):
-                u, v = chroma[0, row >> 1, column >> 1], chroma[1, row >> 1, column >> 1]
-                pixels[1, row, column], pixels[2, row, column] = u, v
+            for row in range(height if number else 0):
+                wide, narrow = pixels[number, row], target[row >> 1]
+                for column in range(width >> 1):
+                    wide[2 * column] = wide[2 * column + 1] = narrow[column]
+                wide[width - 1] = narrow[(width - 1) >> 1]
         if colouring[1] != 1 or colouring[0][0, 3] != 0:
             for row in range(height):
                 for column in range(width):

@@ -1,5 +1,7 @@
 """The empty view as it looks now, which the learned detector sees beside each tile."""
 
+from typing import Annotated
+
 import cv2
 import numpy as np
 
@@ -15,6 +17,9 @@ LEVELS_PER_UPDATE = 2  # slow, so that someone whom the detector misses at first
 FAINT_LEVELS, CHANGED_LEVELS = 10, 20
 USUAL_CHANGED_SHARE = 0.04
 HURRY_LEVELS = 150  # added per update if the whole view has changed, and in proportion if a part has
+
+_Pixels = Annotated[Array, np.uint8, 2, "contiguous"]
+_Target = Annotated[Array, np.uint8, 2, "contiguous", "read-only"]
 
 
 class Background:
@@ -56,10 +61,9 @@ class Background:
         )
         now = [picture.resampled(number, plane.shape[::-1]) for number, plane in enumerate(planes)]
         hurry = max(_changed_share(now[0], planes[0], luma_free) - USUAL_CHANGED_SHARE, 0)
-        step = float(LEVELS_PER_UPDATE + round(hurry * HURRY_LEVELS))
+        step = LEVELS_PER_UPDATE + round(hurry * HURRY_LEVELS)
         for plane, target, free in zip(planes, now, (luma_free, chroma_free, chroma_free), strict=True):
-            nearest = cv2.min(cv2.max(target, cv2.subtract(plane, step)), cv2.add(plane, step))
-            cv2.copyTo(nearest, free, plane)
+            _approach(plane, np.ascontiguousarray(target), free, step)
         self.picture = Picture(planes, size)
         self._due = time + UPDATE_SECONDS / (3 if hurry > 0.1 else 1)
 
@@ -73,3 +77,12 @@ def _changed_share(now: Plane, usual: Plane, free: Plane) -> float:
             changed += bool(free[row, column] and difference > CHANGED_LEVELS)
             count += 1
     return changed / count
+
+
+@compiled
+def _approach(plane: _Pixels, target: _Target, free: _Target, step: int) -> None:
+    """Moves the `free` pixels, which are 1, by at most `step` towards the `target`."""
+    levels, wanted, allowed = plane.ravel(), target.ravel(), free.ravel()
+    for pixel in range(len(levels)):
+        level, most = np.int16(levels[pixel]), np.int16(step * allowed[pixel])
+        levels[pixel] = np.minimum(np.maximum(np.int16(wanted[pixel]), level - most), level + most)

@@ -23,7 +23,7 @@ WEIGHT = 3.0  # against place and height
 LIGHT_SHARE = 0.5  # of a change common to all bands, which is put down to walking into other light
 MEMORY = 12.0  # sightings
 
-_POINTS = np.array([(x, y) for y in np.linspace(0.44, -0.4, BANDS * 3) for x in np.linspace(-0.24, 0.24, 5)])
+_POINTS = np.array([(x, y) for y in np.linspace(0.43, -0.39, BANDS * 2) for x in np.linspace(-0.24, 0.24, 5)])
 _CENTRALITY = np.exp(-((_POINTS[:, 0] / 0.22) ** 2))
 _CENTRALITY /= _CENTRALITY.sum() / BANDS
 _PER_BAND = len(_POINTS) // BANDS

@@ -7,7 +7,7 @@ from passerby.geometry.boxes import HEIGHT, WIDTH, Array
 from passerby.scene.geometry import Geometry
 from passerby.scene.picture import Picture
 
-CELLS_PER_SMALLEST_PERSON = 4
+CELLS_PER_SMALLEST_PERSON = 3.2
 MAX_CELLS = 60_000
 MEMORY_SECONDS = 30.0  # Zivkovic's model takes a tenth of this to accept something that has stopped
 FLOOD_SHARE = 0.4  # more foreground than this is a change of light, and is learned ten times faster

@@ -22,7 +22,7 @@ SURROUND_WEIGHT = 0.6
 _BODY = np.array([(x, y) for x in (-0.22, 0.22) for y in (-0.38, -0.19, 0, 0.19, 0.38)])
 _SURROUND = np.array([(0, 0.68), (0, -0.68), (-1.0, 0.2), (1.0, 0.2)])
 
-Cells = Annotated[Array, np.int32, 2, False]
+Cells = Annotated[Array, np.int32, 2]
 
 
 def places(geometry: Geometry, spacing: float) -> Array:

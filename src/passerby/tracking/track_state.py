@@ -33,7 +33,7 @@ TRACK = np.dtype(
     ]
 )
 Track = Any
-TrackTable = Annotated[Array, TRACK, 1, False]
+TrackTable = Annotated[Array, TRACK, 1]
 NO_TRACKS = np.zeros(0, TRACK)
 
 
