@@ -73,6 +73,7 @@ class Overview:
         self.days = min(each.days[0] for each in chosen), max(each.days[1] for each in chosen)
         self.several_days = self.by_clock and self.end - self.start > _LONGEST_DAY
         self.cameras = self._covered(chosen, self.days if self.several_days else None)
+        self._starts: dict[float, list[float]] = {}
         self._earlier: dict[str, Coverage] = {}
         if selection.first and min(each.days[0] for each in histories.values()) < selection.first:
             first, last = before = days_before(*self.days)
@@ -81,8 +82,10 @@ class Overview:
 
     def starts(self, every: float) -> list[float]:
         """Of each period, with none left out between."""
+        if every in self._starts:
+            return self._starts[every]
         known = {start for camera in self.cameras.values() for start in camera.per(every)}
-        starts, last = [min(known)], max(known)
+        starts, last = self._starts.setdefault(every, [min(known)]), max(known)
         while starts[-1] < last - every / 2:
             after = bounds(starts[-1], 0, every, self.by_clock)[1]
             starts.append(bounds(after, 0, every, self.by_clock)[0])

@@ -63,8 +63,11 @@ class Presence:
         self.ended += other.ended
         self.dwell_sum += other.dwell_sum
         self.dwell_max = max(self.dwell_max, other.dwell_max)
-        for dwell, visits in other.dwells.items():
-            self.dwells[dwell] = self.dwells.get(dwell, 0) + visits
+        if self.dwells:
+            for dwell, visits in other.dwells.items():
+                self.dwells[dwell] = self.dwells.get(dwell, 0) + visits
+        else:
+            self.dwells.update(other.dwells)
         for multiple, steps in other.speeds.items():
             self.speeds[multiple] = self.speeds.get(multiple, 0) + steps
 
@@ -106,7 +109,8 @@ class Tally:
         self.weight += other.weight
         self.closed += other.closed
         self.view.add(other.view)
-        self.crossings.update(other.crossings)
+        for key, crossings in other.crossings.items():  # quicker than `update`
+            self.crossings[key] = self.crossings.get(key, 0) + crossings
         for ends, people in other.flows.items():
             self.flows[ends] = self.flows.get(ends, 0) + people
         for name, presence in other.zones.items():

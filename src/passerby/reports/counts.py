@@ -40,6 +40,7 @@ def page(
     every: str | float | None = None,
     entrances: Collection[str] = (),
     notes: Sequence[str] = (),
+    with_tables: bool = True,
     render: Callable[..., str] = render,
 ) -> str:
     """The whole page. Takes the arguments of `Overview`, and `every` for its bars and a table.
@@ -74,7 +75,7 @@ def page(
         tables=[
             tables(overview, each, noun)
             for each in sorted(set(lengths), reverse=True)
-            if each >= overview.grain
+            if with_tables and each >= overview.grain
         ],
     )
 
