@@ -8,13 +8,16 @@ from pathlib import Path
 
 from passerby.analytics import Counter, Summary, Zones
 from passerby.analytics.history import History
-from passerby.analytics.lengths import common_length, parse_every
+from passerby.analytics.lengths import DAY, HOUR, common_length, parse_every
 from passerby.analytics.records import Record
 from passerby.analytics.selection import Selection
 from passerby.analytics.summary import summarise, without_times
 from passerby.analytics.zones import zones_from
 from passerby.errors import InputError
 from passerby.files import PathName
+from passerby.formats.compression import GZIP
+from passerby.formats.database import QUARTER
+from passerby.formats.stored_counts import Days, Stored, can_give, extent_of, folder_of, read_counts
 from passerby.formats.track_files import AnyTracks, format_of, read_records, read_tracks
 from passerby.people import People
 from passerby.scene import Scene, scene_from
@@ -42,6 +45,7 @@ def count(
 
     Args:
         tracks: A tracks file, a folder of one camera's `.jsonl`, or whatever else `read_tracks` takes.
+            A camera's folder from `watch` gives the counts that it stored, unless there are `zones`.
         zones: The lines and zones, or their file. Without any, only the people in view are counted.
         every: Also count per interval, as in "15min" or "month".
         first, last: The days or months to count, both included, as in "2026-03-14" or "2026-03".
@@ -52,9 +56,16 @@ def count(
         progress: Called with a stage's name, the files done and their total.
     """
     selection = Selection.parse(first, last, hours, motion_clips)
+    grain = grain_for(every, selection)
+    if isinstance(tracks, str | PathLike) and (
+        folder := stored_at(Path(tracks), grain, recount=zones is not None)
+    ):
+        stored = read_stored(folder, every, grain, selection, (selection.first, selection.last))
+        check_seen([history := stored.history.during(selection)], selection)
+        return stored.annotate(summarise(history.per(every)))
     camera = scene_from(scene) if scene else None
     floor = camera.floor if camera else None
-    counter, timeless = Counter(zones_from(zones), grain_for(every, selection), floor=floor), False
+    counter, timeless = Counter(zones_from(zones), grain, floor=floor), False
     frames: Iterable[People | Record]
     if isinstance(tracks, str | PathLike):
         timeless = fps is None and every is None and has_no_times(Path(tracks), counter.zones)
@@ -74,6 +85,34 @@ def grain_for(every: str | float | None, selection: Selection, *, hourly: bool =
         length = parse_every(every or 0)
         return common_length(length, selection.grain) if hourly or selection.by_clock else length
     return selection.grain if selection.by_clock else "auto" if hourly else every
+
+
+def stored_at(path: Path, grain: str | float | None, *, recount: bool) -> Path | None:
+    """The folder whose stored counts are meant by `path`, unless its tracks are to be counted anew."""
+    folder = folder_of(path)
+    has_tracks = folder == path and any(any(path.glob(f"*.jsonl{ending}")) for ending in ("", GZIP))
+    if folder and recount and not has_tracks:
+        raise InputError(f"{path} holds counts, but no tracks for other zones or a list of events.")
+    too_fine = isinstance(grain, int | float) and not can_give(grain)
+    return None if has_tracks and (recount or too_fine) else folder
+
+
+def read_stored(
+    folder: Path, every: str | float | None, grain: str | float | None, selection: Selection, days: Days
+) -> Stored:
+    """In the longest intervals that serve `grain`. What a reader of the totals should know is logged."""
+    extent = extent_of(folder)
+    if not extent.whole:
+        raise InputError(f"Nothing has been counted in {folder} yet.")
+    by_days = every in (None, "auto") or common_length(parse_every(every or 0), DAY) == DAY
+    if grain is None or (by_days and not selection.hours and extent.inherits(days)):
+        grain = DAY
+    elif isinstance(grain, str):
+        grain = QUARTER if extent.whole[1][0] - extent.whole[0][0] <= DAY else HOUR
+    stored = read_counts(folder, grain, days)
+    for note in stored.notes():
+        log.warning("%s: %s", folder.resolve().name, note)
+    return stored
 
 
 def has_no_times(path: Path, zones: Zones) -> bool:

@@ -14,7 +14,10 @@ from passerby.settings import FrameRate
 def count(
     tracks: Annotated[
         list[Path],
-        argument("TRACKS...", "For each camera, a .jsonl, .csv or MOTChallenge .txt, or a folder of .jsonl."),
+        argument(
+            "TRACKS...",
+            "For each camera, a .jsonl, .csv or MOTChallenge .txt, or a folder of .jsonl or from `watch`.",
+        ),
     ],
     zones: Annotated[
         list[Path] | None,

@@ -47,6 +47,10 @@ def counts_csv(summaries: Mapping[str, Summary]) -> str:
             for kind in ("line", "zone"):
                 for name, figures in period[f"{kind}s"].items():
                     writer.writerow({**common, "kind": kind, "name": _as_text(name), **figures})
+        for change in summary.get("changes", ()):
+            what = _as_text(f"{change['name'] or 'view'} {change['change']}")
+            when = {"start": change["time"], **_calendar(change["time"], 1)}
+            writer.writerow({"camera": _as_text(camera), "kind": "change", "name": what, **when})
     # Without the mark, Excel takes a file to be in the computer's old code page.
     return "\N{BYTE ORDER MARK}" * (not text.getvalue().isascii()) + text.getvalue()
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from passerby.errors import InputError
+from passerby.formats.stored_counts import folder_of
 from passerby.formats.track_files import name_of
 
 
@@ -19,7 +20,7 @@ def pair_cameras(
     tracks: Sequence[Path], zones: Sequence[Path], scenes: Sequence[Path]
 ) -> dict[str, CameraFiles]:
     """By the cameras' names, which are those of their tracks or, if two are alike, of the folders above."""
-    paths = [path.resolve() for path in tracks]
+    paths = [(folder_of(path) or path).resolve() for path in tracks]
     for number, path in enumerate(paths):
         for other, given in zip(paths[:number], tracks, strict=False):
             if path.is_relative_to(other) or other.is_relative_to(path):
