@@ -19,8 +19,8 @@ from time import monotonic, sleep
 import numpy as np
 import psutil
 
-from passerby.live.camera import Status
 from passerby.live.site import Site
+from passerby.live.status import Status
 from passerby.live.supervisor import watch
 from passerby.video import Video
 

@@ -117,6 +117,16 @@ def visit(browser, tmp_path):
 
 
 @pytest.fixture
+def at_noon():
+    """A time zone in which no test meets midnight, and with it a new day's counts."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", f"NOON{time.gmtime().tm_hour - 12:+}")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+@pytest.fixture
 def in_brussels():
     """Local time goes forward at 02:00 on 29 March 2026, and back at 03:00 on 25 October."""
     with pytest.MonkeyPatch.context() as patch:

@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 
 from passerby.analytics import Event, Zones
 from passerby.errors import OutputError
-from passerby.live.camera import Status
+from passerby.formats.changes import Change
 from passerby.live.home_assistant import CameraDevice, topic_level
 from passerby.live.mqtt import Publisher
 from passerby.live.site import MqttTable
+from passerby.live.status import Status
 
 pytestmark = needs_mosquitto
 
@@ -153,7 +154,11 @@ def test_every_discovered_entity_gets_what_it_expects(broker):
         triangle = [(0, 0), (90, 0), (90, 90)]
         device = CameraDevice(mqtt, "Front door", Zones({line: triangle}, {zone: triangle}))
         totals = {"lines": {line: {"in": 7, "out": 9}}, "zones": {zone: {"visits": 3}}}
-        device.show(Status("running", people=2, occupancy={zone: 1}, totals=totals))
+        today = {"lines": {line: {"in": 1, "out": 2}}, "zones": {zone: {"visits": 0}}}
+        change = Change(0, 3600, "lines", line, "changed")
+        device.show(
+            Status("running", people=2, occupancy={zone: 1}, totals=totals, today=today, changed=change)
+        )
         device.announce(Event("cross", line, 4, 0.0, direction="in"))
         device.announce(Event("enter", zone, 5, 0.0))
         wait_for(lambda: subscriber.last(f"site/{topic_level('Front door')}/zones/{topic_level(zone)}/event"))
@@ -163,16 +168,24 @@ def test_every_discovered_entity_gets_what_it_expects(broker):
         config = json.loads(message.payload)
         assert config["device"]["name"] == "Front door"
         assert [subscriber.last(entry["topic"]) for entry in config["availability"]] == ["online", "online"]
-        assert len({entity["unique_id"] for entity in config["components"].values()}) == 8
-        state = config["components"].pop("state")
-        assert subscriber.last(state["state_topic"]) == "running"
-        assert state["availability"] == [{"topic": "site/status"}]
+        assert len({entity["unique_id"] for entity in config["components"].values()}) == 13
+        for key, value in {
+            "state": "running",
+            "problem": "OFF",
+            "changed": "1970-01-01T01:00:00+01:00",
+        }.items():
+            entity = config["components"].pop(key)
+            assert subscriber.last(entity["state_topic"]) == value
+            assert entity["availability"] == [{"topic": "site/status"}]
         entities = config["components"].values()
         states = {entity["name"]: json.loads(subscriber.last(entity["state_topic"])) for entity in entities}
     assert states == {
         "People": 2,
         f"{line} in": 7,
         f"{line} out": 9,
+        f"{line} in today": 1,
+        f"{line} out today": 2,
+        "Küche visits today": 0,
         f"{line} crossing": {"event_type": "cross", "id": 4, "direction": "in"},
         "Küche occupancy": 1,
         "Küche visits": 3,

@@ -4,7 +4,6 @@ import inspect
 from urllib.parse import unquote, urlsplit
 
 import pytest
-from msgspec.structs import asdict
 
 import passerby
 from passerby.errors import InputError
@@ -25,12 +24,12 @@ def load(tmp_path):
 def test_a_url_is_enough_and_nothing_is_deleted_by_default(load, tmp_path):
     site = load(DOOR)
     [door] = site.cameras
-    assert (door.name, door.url, door.keep_days, site.mqtt) == ("door", "rtsp://127.0.0.1/door", None, None)
+    assert (door.name, door.url, site.keep_days, site.mqtt) == ("door", "rtsp://127.0.0.1/door", None, None)
     assert (door.folder, door.scene) == (tmp_path / "results/door", tmp_path / "results/door/door.scene")
 
 
 def test_learning_takes_the_arguments_of_learn(load):
-    learning = asdict(load(DOOR + '[learning]\ndevice = "cuda:1"').learning)
+    learning = load(DOOR + '[learning]\ndevice = "cuda:1"').learning.arguments
     assert inspect.signature(passerby.learn).bind("door.mp4", **learning).arguments["device"] == "cuda:1"
 
 
@@ -86,7 +85,12 @@ def test_any_sign_of_tls_turns_it_on(load, monkeypatch, settings, tls, port):
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ("", r"\[cameras.NAME\]"),
+        ('[web]\nhost = "192.0.2.1"', "web.password is needed"),
+        ('[web]\npassword = "sesame"', "at least 8 characters"),
+        (DOOR + '[buildings.hall]\ndoors = ["sill"]', "buildings.hall.doors must be a list"),
+        (DOOR + '[buildings.hall]\ndoors = ["yard/sill"]', "no camera 'yard'"),
+        (DOOR + '[buildings.hall]\ndoors = ["door/a"]\nreversed = ["door/a"]', "twice"),
+        ('[buildings.hall]\nreset_at = "24:00"', "reset_at must be a time"),
         ('[[cameras]]\nname = "door"', r"\[cameras.NAME\]"),
         ('[cameras."Tür 1"]\nurl = 0\ninterval = nan', 'cameras."Tür 1".interval must be from 0 to 1'),
         ('cameras.door = "rtsp://me:sesame@127.0.0.1"', "cameras.door must be a table"),

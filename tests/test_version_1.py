@@ -1,5 +1,6 @@
 """What version 1 stored opens whole. data/version-1/NOTICE says how it was made."""
 
+import gzip
 import json
 import os
 import shutil
@@ -119,5 +120,8 @@ def test_a_watch_folder_carries_on():
     assert all(
         after["lines"][name][way] >= n for name, ways in before["lines"].items() for way, n in ways.items()
     )
-    assert set(before["files"]) <= set(after["files"]) and day.read_bytes().startswith(stored)
+    assert (day.read_bytes() if day.exists() else gzip.decompress(Path(f"{day}.gz").read_bytes())).startswith(
+        stored
+    )
+    assert passerby.count(folder)["lines"] == after["lines"]
     assert passerby.count(folder, "zones.toml")["seconds"] > old["seconds"]

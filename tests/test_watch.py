@@ -7,10 +7,8 @@ import re
 import shutil
 import signal
 import subprocess
-import sys
 import threading
 import time
-from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
@@ -20,19 +18,23 @@ import psutil
 import pytest
 from broker import Broker, Subscriber, needs_mosquitto, wait_for
 from disks import fill, small_disk
-from streams import PASSWORD, HttpCamera, RtspServer, needs_mediamtx
+from sites import WATCH, Watching, busy_camera, command, is_alive, process_of
+from streams import PASSWORD, HttpCamera, needs_mediamtx
 from walkers import decode
 
-from passerby import Counter, OutputError, SceneError, Zones, read_tracks
+from passerby import Counter, OutputError, SceneError, Zones, count, read_tracks
+from passerby.formats.changes import changes_in, record
+from passerby.formats.database import Database
+from passerby.live.scenes import save_relearned
 from passerby.live.site import Site
 from passerby.live.supervisor import watch
 
 pytestmark = [
     needs_mediamtx,
+    pytest.mark.usefixtures("at_noon"),
     pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is not installed"),
 ]
 
-WATCH = [Path(sys.executable).with_name("passerby"), "watch", "cameras.toml"]
 ZONES = """
 lines.middle.points = [[200, 0], [200, 288]]
 zones.east.points = [[200, 0], [384, 0], [384, 288], [200, 288]]
@@ -41,22 +43,8 @@ zones.east.points = [[200, 0], [384, 0], [384, 288], [200, 288]]
 
 @pytest.fixture(scope="module")
 def server(example_clip, tmp_path_factory):
-    """The example clip at half its size and twice its speed, so that little is computed and much happens."""
-    clip = tmp_path_factory.mktemp("camera") / "loop.mp4"
-    encoding = "-vf scale=384:288,setpts=PTS/2 -r 14 -g 7 -bf 0 -preset ultrafast"
-    subprocess.run(["ffmpeg", "-v", "error", "-i", example_clip, *encoding.split(), clip], check=True)
-    with RtspServer(clip) as running:
+    with busy_camera(example_clip, tmp_path_factory.mktemp("camera")) as running:
         yield running
-
-
-@pytest.fixture(autouse=True)
-def at_noon():
-    """A time zone in which no test meets midnight, and with it new files."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TZ", f"NOON{time.gmtime().tm_hour - 12:+}")
-        time.tzset()
-        yield
-    time.tzset()
 
 
 @pytest.fixture
@@ -77,64 +65,6 @@ def write_site(server, scene_file, tmp_path, monkeypatch):
     return write
 
 
-@contextmanager
-def command(**options):
-    """The command, which must end well when it is asked to, and leave no process behind."""
-    with (
-        Path("messages.txt").open("a") as messages,
-        subprocess.Popen(WATCH, **{"stderr": messages, "process_group": 0, **options}) as process,
-    ):
-        try:
-            yield process
-        finally:
-            children = psutil.Process(process.pid).children()
-            os.killpg(process.pid, signal.SIGTERM)
-        assert process.wait() == 0
-    wait_for(lambda: not any(map(is_alive, children)))
-
-
-def is_alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE
-    return False
-
-
-class Watching:
-    """The library's `watch` on a thread, with each camera's status and every state it has been in."""
-
-    def __enter__(self):
-        self.now, self.states, self._stop = {}, {}, threading.Event()
-        self._thread = threading.Thread(target=watch, args=(Site.load("cameras.toml"), self._stop, self._see))
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_):
-        self._stop.set()
-        self._thread.join()
-
-    def _see(self, statuses):
-        self.now = dict(statuses)
-        for name, status in statuses.items():
-            self.states.setdefault(name, set()).add(status.state)
-
-    def until(self, name, state, seconds=90):
-        wait_for(lambda: name in self.now and self.now[name].state == state, seconds)
-
-    def until_tracking(self, *names):
-        for name in names:
-            wait_for(lambda name=name: name in self.now and self.now[name].people and process_of(name))
-
-
-def process_of(camera):
-    for child in psutil.Process().children(recursive=True):
-        with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
-            if any(
-                Path(file.path).parent == Path("results", camera).resolve() for file in child.open_files()
-            ):
-                return child
-    return None
-
-
 def tracks(camera):
     return [
         people for path in sorted(Path("results", camera).glob("*.jsonl")) for people in read_tracks(path)
@@ -142,11 +72,12 @@ def tracks(camera):
 
 
 def todays_counts(camera):
-    return json.loads(Path("results", camera, f"{date.today()}.counts.json").read_text())
+    return count(Path("results", camera), first=date.today())
 
 
 def saved_totals(camera):
-    return json.loads(Path("results", camera, "state.json").read_text())["lines"]["middle"]
+    with Database(Path("results", camera)) as database:
+        return {way: database.totals().crossings["middle", way] for way in ("in", "out")}
 
 
 @needs_mosquitto
@@ -218,13 +149,15 @@ def test_a_worker_that_dies_or_freezes_is_replaced_and_the_others_go_on(write_si
     assert times == sorted(set(times))
 
 
-def test_a_camera_that_hangs_is_moved_away_from_the_others(write_site):
-    write_site("workers = 1\nhang_seconds = 4", door={}, yard={})
-    Path("results/door").mkdir(parents=True)
-    os.mkfifo(tar_pit := Path(f"results/door/{date.today()}.counts.json"))  # reading it never returns
+def test_a_camera_that_hangs_is_moved_away_from_the_others(write_site, scene_file):
+    write_site("workers = 1\nhang_seconds = 4", door={"scene": "door.scene"}, yard={})
+    shutil.copy(scene_file, "door.scene")
     with Watching() as site:
+        site.until_tracking("door")
+        os.mkfifo(tar_pit := Path("pipe"))  # reading it never returns
+        tar_pit.replace("door.scene")
         wait_for(lambda: "hung" in site.states.get("door", ()))
-        tar_pit.unlink()
+        Path(shutil.copy(scene_file, "copy")).replace("door.scene")
         site.until("door", "failed")
         site.until_tracking("door", "yard")
         assert process_of("door") != process_of("yard")
@@ -244,19 +177,20 @@ def test_cameras_whose_process_keeps_crashing_are_parted(write_site):
 
 
 def test_a_camera_that_fails_is_tried_again(write_site):
-    write_site("workers = 1", door={}, yard={})
-    (obstacle := Path(f"results/door/{date.today()}.counts.json")).mkdir(parents=True)
+    write_site("workers = 1", yard={})
+    (obstacle := Path("results/door/counts.sqlite")).mkdir(parents=True)
     with Watching() as site:
+        site.until_tracking("yard")
+        write_site("workers = 1", yard={}, door={})
         site.until("door", "failed")
         assert obstacle.name in site.now["door"].detail
-        site.until_tracking("yard")
         obstacle.rmdir()
         site.until_tracking("door")
     assert "failed" not in site.states["yard"]
 
 
 @needs_mosquitto
-def test_on_a_full_disk_it_starts_deletes_old_files_and_counts(write_site, tmp_path):
+def test_on_a_full_disk_it_starts_counts_and_saves_once_there_is_room(write_site, tmp_path):
     def published():
         return sum(int(subscriber.last(f"passerby/door/lines/middle/{way}") or 0) for way in ("in", "out"))
 
@@ -264,20 +198,83 @@ def test_on_a_full_disk_it_starts_deletes_old_files_and_counts(write_site, tmp_p
         write_site(f'keep_days = 2\n[mqtt]\nhost = "127.0.0.1"\nport = {broker.port}', door={})
         days = {f"{day}.jsonl": str(day) for day in (date.today() - timedelta(age) for age in (1, 3))}
         (disk / "door").mkdir()
-        (disk / "door/state.json").write_text(json.dumps({"files": days}))
+        state = {"files": days, "lines": {"middle": {"in": 100}}}
+        (disk / "door/state.json").write_text(json.dumps(state))
         recent, old = (disk / "door" / name for name in days)
-        recent.touch(), old.touch()  # empty, so that deleting makes no room
+        recent.touch(), old.touch()
         filler = fill(disk)
         with Watching() as site:
-            so_far = wait_for(published)
-            assert sum(saved_totals("door").values()) >= so_far
+            so_far = wait_for(lambda: published() > 100 and published())
             assert subscriber.last("passerby/door/status") == "online"
             assert "not saved" in site.now["door"].detail
-            assert (recent.exists(), old.exists(), tracks("door")) == (True, False, [])
             filler.unlink()
-            wait_for(lambda: not site.now["door"].detail)
-        assert tracks("door")[0].gap > 0
-        assert todays_counts("door")["lines"]["middle"] == saved_totals("door")
+            wait_for(lambda: not site.now["door"].detail and not old.exists())
+            assert sum(saved_totals("door").values()) >= so_far
+        assert tracks("door")[0].gap > 0 and any(disk.glob(f"door/{recent.name}*"))
+
+
+def test_an_edit_by_hand_disturbs_its_camera_alone_and_a_mistake_none(write_site, scene, caplog):
+    write_site("workers = 1", door={"zones": "door.toml"}, yard={})
+    Path("door.toml").write_text(ZONES)
+    with Watching() as site:
+        site.until_tracking("door", "yard")
+        site.states["yard"] = set()
+        Path("door.toml").write_text("lines.middle.points = [[100, 0]")
+        wait_for(lambda: "door.toml is not valid TOML" in caplog.text)
+        Path("door.toml").write_text("lines.middle.points = [[100, 0], [100, 288]]")
+        wait_for(lambda: site.now["door"].totals["zones"] == {} and site.now["door"].state == "running")
+
+        camera = Site.load("cameras.toml").camera("door")  # what the learner does for one that was moved
+        with Database(camera.folder, write=True) as database:
+            record(database, time.time(), "view", "", "moved")
+        save_relearned(scene, camera.scene, camera.folder)
+        Path("cameras.toml").touch()
+        wait_for(lambda: site.now["door"].unconfirmed)
+        Path("door.toml").write_text("lines.middle.points = [[150, 0], [150, 288]]")
+        wait_for(lambda: not site.now["door"].unconfirmed)
+
+        write_site("workers = 1", yard={})
+        wait_for(lambda: "door" not in site.now and not process_of("door"))
+        assert site.states["yard"] == {"running"}
+    with Database(camera.folder) as database:
+        changes = [(each.name, each.change) for each in changes_in(database)]
+    assert changes == [("middle", "changed"), ("east", "removed"), ("", "moved"), ("middle", "changed")]
+
+
+@needs_mosquitto
+def test_sighup_reloads_and_killing_everything_neither_loses_a_count_nor_doubles_one(write_site, tmp_path):
+    def crossings():
+        return [json.loads(event) for event in subscriber.all("passerby/door/lines/middle/event")]
+
+    with Broker(tmp_path) as broker, Subscriber(broker) as subscriber:
+        building = '[buildings.hall]\ndoors = ["door/middle"]'
+        write_site(
+            f'keep_tracks = false\n{building}\n[mqtt]\nhost = "127.0.0.1"\nport = {broker.port}', door={}
+        )
+        with (
+            Path("messages.txt").open("w") as log,
+            subprocess.Popen(WATCH, stderr=log, process_group=0) as first,
+        ):
+            try:
+                subscriber.expect("passerby/buildings/hall/uncertain", "OFF")
+                first.send_signal(signal.SIGHUP)
+                wait_for(lambda: "cameras.toml again" in Path("messages.txt").read_text() and crossings())
+                loaded = Path(f"/proc/{first.pid}/maps")
+                assert not (loaded.exists() and re.search("llvmlite|onnxruntime", loaded.read_text()))
+            finally:
+                os.killpg(first.pid, signal.SIGKILL)
+        subscriber.expect("passerby/status", "offline")
+        saved, told = sum(saved_totals("door").values()), len(crossings())
+        with Database(Path("results/door")) as database:
+            hunches = [event for event, _ in database.note("hunches", list) if event["kind"] == "cross"]
+        with command():
+            wait_for(lambda: len(crossings()) > told)
+        subscriber.expect("passerby/buildings/hall/uncertain", "ON")
+    assert told <= saved
+    assert sum(saved_totals("door").values()) == saved + len(hunches) + len(crossings()) - told
+    assert min(each["id"] for each in crossings()[told:]) > max(each["id"] for each in crossings()[:told])
+    stored = [Path("results"), *Path("results").rglob("*")]
+    assert not [path for path in stored if path.stat().st_mode & 0o077 or ".jsonl" in path.name]
 
 
 @needs_mosquitto
@@ -295,15 +292,15 @@ def test_a_blind_camera_is_unavailable_with_its_cause_until_the_view_is_back(
             subscriber.expect("passerby/door/state", "dark")
             subscriber.expect("passerby/door/status", "offline")
             assert "door: dark. The picture is too dark." in caplog.text
-            wait_for(lambda: todays_counts("door")["missing_by_cause"].get("dark"))
+            frames = site.now["door"].frames
+            wait_for(lambda: site.now["door"].frames > frames + 20)
             lit[0] = 1
             subscriber.expect("passerby/door/status", "online")
             site.until_tracking("door")
             camera.hang_up = True
             subscriber.expect("passerby/door/status", "offline")
-            lost = todays_counts("door")["missing_by_cause"]["lost"]
-            wait_for(lambda: todays_counts("door")["missing_by_cause"]["lost"] > lost + 1)
-            assert len(tracks("door")) == site.now["door"].frames  # none is held back for its return
+            wait_for(lambda: len(tracks("door")) == site.now["door"].frames)  # none waits for its return
+        assert todays_counts("door")["missing_by_cause"]["dark"] > 1
 
 
 @pytest.mark.slow

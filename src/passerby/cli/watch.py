@@ -1,9 +1,11 @@
 """`passerby watch`."""
 
+import signal
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from queue import SimpleQueue
 from time import monotonic
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,27 +16,35 @@ from passerby.cli.signals import Stop
 if TYPE_CHECKING:
     from rich.table import Table
 
-    from passerby.live.camera import Status
+    from passerby.live.status import Status
 
 Statuses = Mapping[str, "Status"]
 
 _COLOURS = {"running": "green", "failed": "red", "hung": "red"}
 
 
-def watch(cameras: Annotated[Path, argument("cameras.toml", "The site's cameras and settings.")]) -> None:
-    """Track and count a site's live cameras until stopped, into daily files and MQTT."""
+def watch(
+    cameras: Annotated[
+        Path, argument("FILE", "The site's cameras and settings. A missing cameras.toml is made.")
+    ] = Path("cameras.toml"),
+) -> None:
+    """Count a site's live cameras until stopped, and serve the page on which to set them up and see them."""
+    stop, hangups = Stop().listen(), SimpleQueue[object]()
+    if sys.platform != "win32":
+        signal.signal(signal.SIGHUP, lambda *_: hangups.put(None))
+
     from rich.console import Console
     from rich.live import Live
 
-    from passerby.live import site, supervisor
+    from passerby.live import site_file, supervisor
 
-    settings, stop = site.Site.load(cameras), Stop().listen()
+    settings = site_file.load_or_begin(cameras)
     if sys.stderr.isatty():  # one table, which keeps its place below the messages
         with Live(console=Console(stderr=True), auto_refresh=False, redirect_stdout=False) as live:
             redraw = _throttled(lambda statuses: live.update(_table(statuses), refresh=True), 0.1, 1.0)
-            supervisor.watch(settings, stop, redraw)
+            supervisor.watch(settings, stop, redraw, hangups)
     else:
-        supervisor.watch(settings, stop, _throttled(_log, 5.0, 3600.0))
+        supervisor.watch(settings, stop, _throttled(_log, 5.0, 3600.0), hangups)
 
 
 def _throttled(
@@ -73,5 +83,5 @@ def _table(statuses: Statuses) -> "Table":
     for name, status in statuses.items():
         figures = _figures(status) if status.state == "running" else [""] * 4
         state = Text(status.state, _COLOURS.get(status.state, "yellow"))
-        table.add_row(Text(name), state, *figures, Text(status.detail))
+        table.add_row(Text(name), state, *figures, Text(status.detail or status.learning))
     return table

@@ -1,133 +1,131 @@
 """One live camera on a thread of its own: tracked, counted and written down, and begun again if it fails."""
 
 import logging
+import math
 import threading
 from collections import deque
-from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import date
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
 from time import monotonic, time
+from typing import Any, TypeVar
 
-from passerby.analytics import Event
-from passerby.errors import OutputError, SceneError, describe
-from passerby.live.daily_counts import Totals
+from passerby.errors import describe
+from passerby.live.lights import GLIMPSES, pixels_of
+from passerby.live.pictures import Painter, unshifted
 from passerby.live.restarts import count_failure, pause_after
+from passerby.live.scenes import load_scene
 from passerby.live.site import Camera
+from passerby.live.status import Glimpse, Status, Style
 from passerby.live.store import Store
-from passerby.people import BLIND_CAUSES
+from passerby.people import BLIND_CAUSES, People
 from passerby.pipeline import Pipeline
-from passerby.scene import Scene
-from passerby.video import Video
+from passerby.video import Frame, Video
 
 log = logging.getLogger(__name__)
 
 RATE_HEARTBEATS = 10  # the frame rate shown is the mean over so many, which take 2 seconds
+PREVIEW_SECONDS = 15.0  # after the last look, a camera that has no scene is hung up on
 _AWAY = ("connecting", "reconnecting", "overloaded")
 
-
-@dataclass(frozen=True)
-class Status:
-    """How a camera is doing.
-
-    Attributes:
-        state: "waiting" (to be learned), "learning", "starting", "connecting", "running", "reconnecting",
-            "overloaded", "failed", "hung" or "stopped"; or why its picture is of no use: see `BLIND_CAUSES`.
-        detail: What is wrong, or how far learning is.
-        lag: Seconds from a frame's arrival to its tracking.
-        frames: How many were tracked since its worker started, and `dropped` how many came too fast for that.
-        occupancy: How many people are in each zone.
-        totals: None until they have been read from disk.
-    """
-
-    state: str
-    detail: str = ""
-    fps: float = 0.0
-    lag: float = 0.0
-    people: int = 0
-    frames: int = 0
-    dropped: int = 0
-    occupancy: dict[str, int] = field(default_factory=dict)
-    totals: Totals | None = None
+T = TypeVar("T")
 
 
-def load_scene(path: Path) -> Scene:
-    """A scene that can be watched with. One made for dpm cannot: a site has no setting for the model file."""
-    scene = Scene.load(path)
-    if scene.detector == "dpm":
-        raise SceneError(
-            f"{path} was made for dpm, which `watch` cannot use. Learn it again without --detector."
-        )
-    return scene
+def drained(queue: deque[T]) -> list[T]:
+    return [queue.popleft() for _ in range(len(queue))]
 
 
 class CameraThread(threading.Thread):
-    """`stop`, `take_events`, `tend` and `status` are for another thread."""
+    """All public methods but `run` are for another thread, as are the queues.
 
-    def __init__(self, camera: Camera) -> None:
+    Args:
+        compiled: No stream is opened for tracking until this is set.
+    """
+
+    def __init__(self, camera: Camera, compiled: threading.Event) -> None:
         super().__init__(name=camera.name, daemon=True)
-        self._camera = camera
-        self._stopping = threading.Event()
-        self._store: Store | None = None
-        self._run: tuple[Video, Pipeline] | None = None
+        self.camera, self._compiled = camera, compiled
+        self.store: Store | None = None
+        self.pictures: deque[tuple[Style, bytes]] = deque()
+        self.glimpses: deque[Glimpse] = deque()
+        self._stopping, self._outdated = False, threading.Event()
+        self._video: Video | None = None
+        self._pipeline: Pipeline | None = None
+        self._size: tuple[int, int] | None = None
         self._failure = self._store_problem = ""
         self._frames_before = self._dropped_before = 0
         self._history: deque[tuple[float, int]] = deque(maxlen=RATE_HEARTBEATS + 1)
+        self._wanted: set[Style] = set()
+        self._painter, self._looked_at, self._next_glimpse = Painter(), -math.inf, 0.0
 
     def run(self) -> None:
         failures = 0
-        while not self._stopping.is_set():
-            started, self._failure = monotonic(), ""
+        while not self._stopping:
+            self._outdated.clear()
+            started, self._failure, camera = monotonic(), "", self.camera
             try:
-                self._track()
+                self.store = self.store or Store(camera.folder, camera.zones, time())
+                self.store.zones = camera.zones
+                if camera.scene_in_use:
+                    self._track(camera, self.store)
+                else:
+                    self._preview(camera)
             except Exception as error:
                 self._failure = describe(error)
-            failures = count_failure(failures, started)
-            self._stopping.wait(pause_after(failures))
+                failures = count_failure(failures, started)
+                self._outdated.wait(pause_after(failures))
+
+    def change(self, camera: Camera) -> None:
+        """Ends the run, which releases what hindsight holds back, and begins one with these settings."""
+        self.camera = camera
+        self._outdated.set()
+        if video := self._video:
+            video.close()
 
     def stop(self) -> None:
-        self._stopping.set()
-        if run := self._run:
-            run[0].close()
+        self._stopping = True
+        self.change(self.camera)
 
-    def take_events(self) -> list[Event]:
-        events = self._store.events if self._store else deque()
-        return [events.popleft() for _ in range(len(events))]
+    def look(self, style: Style) -> None:
+        """The next frame goes to `pictures`."""
+        self._wanted.add(style)
+        self._looked_at = monotonic()
 
     def tend(self) -> None:
         """Once a heartbeat: does what must not wait for the next frame, which may never come."""
-        if not (store := self._store):
-            return
-        if run := self._run:
-            video, pipeline = run
-            away = video.state in _AWAY and pipeline.frames == pipeline.tracked  # with no results held back
-        else:
-            away = bool(self._failure)
-        if away:
-            with suppress(OutputError):  # a damaged file, which the camera's thread reports
-                store.note_absence(time())
-        store.save(date.today())
-        if (problem := store.problem) != self._store_problem:
-            log.warning("%s: %s", self.name, problem or "Everything is being saved again.")
-            self._store_problem = problem
+        if store := self.store:
+            store.save(time(), last=self._stopping)
+            if (problem := store.problem) != self._store_problem:
+                log.warning("%s: %s", self.name, problem or "Everything is being saved again.")
+                self._store_problem = problem
+        if (video := self._video) and not self._pipeline and not self._is_watched():
+            video.close()
 
     def status(self) -> Status:
-        totals = self._store.totals if self._store else None
-        video, pipeline = self._run or (None, None)
+        store, video, pipeline = self.store, self._video, self._pipeline
         frames = self._frames_before + (pipeline.tracked if pipeline else 0)
-        dropped = self._dropped_before + (video.dropped if video else 0)
-        if not (
-            video and pipeline and video.state == "running" and (present := pipeline.present) is not None
-        ):
+        known: dict[str, Any] = {
+            "frames": frames,
+            "dropped": self._dropped_before + (video.dropped if video and pipeline else 0),
+            "size": self._size,
+        } | (
+            {"totals": store.totals, "today": store.today, "seconds_today": store.seconds_today}
+            if store
+            else {}
+        )
+        present = pipeline.present if pipeline else None
+        if not (video and pipeline and video.state == "running" and present is not None):
             self._history.clear()
-            state = "stopped" if self._stopping.is_set() else "failed" if self._failure else "starting"
-            if state == "starting" and video and video.state in _AWAY:
+            state = "stopped" if self._stopping else "failed" if self._failure else "starting"
+            if state == "starting" and store and not self.camera.scene_in_use:
+                state = "waiting"
+            elif state == "starting" and video and video.state in _AWAY:
                 state = video.state
-            detail = self._failure or (video and video.problem) or ""
-            return Status(state, detail, frames=frames, dropped=dropped, totals=totals)
+            return Status(state, self._failure or (video and video.problem) or "", **known)
         state, detail = present.blind or "running", BLIND_CAUSES.get(present.blind or "", self._store_problem)
-        fps, occupancy = self._frame_rate(frames), pipeline.presence.occupancy
-        return Status(state, detail, fps, video.lag, len(present), frames, dropped, occupancy, totals)
+        occupancy = pipeline.presence.occupancy
+        return Status(
+            state, detail, self._frame_rate(frames), video.lag, len(present), occupancy=occupancy, **known
+        )
 
     def _frame_rate(self, frames: int) -> float:
         now = monotonic()
@@ -135,20 +133,63 @@ class CameraThread(threading.Thread):
         then, earlier = self._history[0]
         return (frames - earlier) / (now - then) if now > then else 0.0
 
-    def _track(self) -> None:
-        camera = self._camera
-        store = self._store = self._store or Store(camera.folder, camera.zones, camera.keep_days)
-        store.note_absence(time())
-        scene = load_scene(camera.scene)
+    def _is_watched(self) -> bool:
+        return monotonic() - self._looked_at < PREVIEW_SECONDS
+
+    @contextmanager
+    def _connected(self, camera: Camera) -> Iterator[Video]:
+        with Video(camera.url, patient=True) as video:
+            self._video, self._painter = video, Painter()
+            if self._stopping or self._outdated.is_set():  # before there was a video to close
+                video.close()
+            try:
+                yield video
+            finally:
+                self._video = None
+
+    def _preview(self, camera: Camera) -> None:
+        if not self._is_watched():
+            self._outdated.wait(0.2)
+            return
+        with self._connected(camera) as video:
+            for frame in video:
+                self._size = frame.size
+                while self._wanted:
+                    style = self._wanted.pop()
+                    self.pictures.append((style, self._painter.paint(frame.bgr(), style)))
+
+    def _track(self, camera: Camera, store: Store) -> None:
+        assert camera.scene_in_use
+        self._compiled.wait()
+        scene = load_scene(camera.scene_in_use.path)
         pipeline = Pipeline(scene, camera.zones, hindsight=camera.hindsight, interval=camera.interval)
-        video = Video(camera.url, patient=True)
-        self._run = video, pipeline
+
+        def glance(people: People, frame: Frame) -> None:
+            self._size = frame.size
+            if pipeline.presence.events and camera.hindsight and frame.clock:
+                store.suspect(pipeline.presence.events, frame.clock.timestamp())
+            while self._wanted:
+                self._paint(self._wanted.pop(), people, frame, pipeline, store)
+            if monotonic() >= self._next_glimpse and not people.blind:
+                self._next_glimpse = monotonic() + camera.patience / GLIMPSES
+                shift = people.shift[0] / frame.size[0], people.shift[1] / frame.size[1]
+                self.glimpses.append(Glimpse(pixels_of(unshifted(frame.bgr(), people.shift)), shift))
+
+        self._pipeline = pipeline
         try:
-            if not self._stopping.is_set():  # else `stop` came before there was a video to close
-                store.open(video, pipeline.counter)
-                pipeline.run(video, [store])
+            with self._connected(camera) as video:
+                store.open(video, pipeline.counter, keep_tracks=camera.keep_tracks)
+                try:
+                    pipeline.run(video, [store], glance=glance)
+                finally:
+                    self._dropped_before += video.dropped
         finally:
-            self._run = None
+            self._pipeline = None
             self._frames_before += pipeline.tracked
-            self._dropped_before += video.dropped
-            video.close()
+
+    def _paint(self, style: Style, people: People, frame: Frame, pipeline: Pipeline, store: Store) -> None:
+        counts = store.today
+        for zone, inside in pipeline.presence.occupancy.items():
+            counts["zones"][zone]["occupancy"] = inside
+        picture = self._painter.paint(frame.bgr(), style, people, pipeline.presence.zones, counts)
+        self.pictures.append((style, picture))

@@ -1,203 +1,153 @@
-"""A live camera's counts: for each day, with how much of that day was seen, and for all time."""
+"""A camera's counts as JSON files, for each day and for all time.
 
-import logging
-import os
-import threading
-from collections.abc import Iterator
-from datetime import date, datetime, time, timedelta
-from itertools import product
+Version 1 kept nothing else, so a new database takes them over. From then on they are copies of it.
+"""
+
+import stat
+from contextlib import suppress
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from passerby.analytics import Event, Zones
+from passerby.analytics.lengths import DAY
+from passerby.analytics.outages import LOST
+from passerby.analytics.summary import WAYS
+from passerby.analytics.tally import Tally
 from passerby.errors import OutputError
 from passerby.files import write_json_somehow, writing
-from passerby.live.daily_tracks import Bookmark, tracks_name
-
-log = logging.getLogger(__name__)
+from passerby.formats.changes import shapes_in
+from passerby.formats.database import Database, moment, start_of
+from passerby.formats.stored_tally import UNKNOWN
+from passerby.live.daily_tracks import Bookmark, claim, tracks_name
+from passerby.live.status import Totals
 
 STATE_FILE = "state.json"
-SAVE_SECONDS = 10.0  # between saves while only time passes; a crash makes so much of it missing
-MAX_MISSING_DAYS = 31  # that get a file afterwards; a clock that starts at 1970 must not make 20,000
-_KEYS = {"lines": ("in", "out"), "zones": ("visits",)}
-
-Totals = dict[str, dict[str, dict[str, int]]]
+_ENDING = ".counts.json"
+_TAKEN_OVER = "taken over"
 
 
-class CountsFile(Struct):
-    """With the keys of `counts.json`. Shapes that are gone stay, in case they come back."""
-
+class _CountsFile(Struct):
     version: Literal[1] = 1
     lines: dict[str, dict[str, int]] = {}
     zones: dict[str, dict[str, int]] = {}
 
+    def tally(self) -> Tally:
+        tally = Tally()
+        for name, ways in self.lines.items():
+            tally.crossings.update({(name, way): ways.get(way, 0) for way in WAYS})
+        for name, zone in self.zones.items():
+            tally.zones[name].visits = zone.get("visits", 0)
+        return tally
 
-class DayFile(CountsFile):
-    seconds: float = 0.0
+
+class _DayFile(_CountsFile):
+    seconds: float | None = None
     missing: float = 0.0
     missing_by_cause: dict[str, float] = {}
 
 
-class StateFile(CountsFile):
-    """The counts of all days, and the daily files that were made here: only these are ever deleted.
+class _StateFile(_CountsFile):
+    """`files` are the daily ones that version 1 made, and would have deleted."""
 
-    Attributes:
-        until: Seconds since 1970, up to which all time is in a day's `seconds` or `missing`.
-    """
-
-    files: dict[str, date] = {}
+    files: dict[str, date] | None = None
     bookmark: Bookmark = Bookmark()
-    until: float | None = None
 
 
-Saved = TypeVar("Saved", bound=CountsFile)
+_File = TypeVar("_File", bound=_CountsFile)
 
 
-class DailyCounts:
-    """Days begin at local midnight. Each stays open, since clocks are set back and crossings settle late.
-
-    `save` and `forget` wait for the disk, but hold up no other thread meanwhile.
-    """
-
-    def __init__(self, folder: Path, zones: Zones) -> None:
-        self._folder, self._zones = folder, zones
-        self.state = self._load(StateFile, STATE_FILE)
-        self._days: dict[date, DayFile] = {}
-        self._unsaved: set[date] = set()
-        self._due, self._saved_until = False, 0.0
-        self._lock = threading.Lock()
-
-    def totals(self) -> Totals:
-        """The counts of all time, for the shapes that the camera has now."""
-        return {
-            "lines": {name: dict(self.state.lines[name]) for name in self._zones.lines},
-            "zones": {name: dict(self.state.zones[name]) for name in self._zones.zones},
-        }
-
-    def count(self, event: Event, day: date) -> None:
-        if event.kind == "leave":
-            return
-        kind, key = ("lines", event.direction) if event.kind == "cross" else ("zones", "visits")
-        counts = self._day(day)
-        with self._lock:
-            for file in (self.state, counts):
-                getattr(file, kind)[event.name][key] += 1
-            self._unsaved.add(day)
-            self._due = True
-
-    def until(self, now: float) -> float:
-        """Up to when time is accounted for. A new folder owes today from midnight."""
-        if self.state.until is not None:
-            return self.state.until
-        today = date.fromtimestamp(now)
-        # Version 1 did not note which part of the day it saw.
-        return now if _counts_name(today) in self.state.files else _midnight(today)
-
-    def account(self, start: float, end: float, cause: str | None = None) -> None:
-        """Notes the time from `start` to `end` as seen or, with a `cause`, as missing."""
-        parts = [(day, self._day(day), seconds) for day, seconds in _by_day(start, end)]
-        with self._lock:
-            for day, counts, seconds in parts:
-                if cause is None:
-                    counts.seconds = round(counts.seconds + seconds, 6)
-                elif seconds:
-                    by_cause = counts.missing_by_cause
-                    by_cause[cause] = round(by_cause.get(cause, 0.0) + seconds, 6)
-                    counts.missing = round(sum(by_cause.values()), 6)
-                self._unsaved.add(day)
-            self.state.until = end
-            self._due |= abs(end - self._saved_until) >= SAVE_SECONDS
-
-    def claim(self, name: str, day: date) -> None:
-        """Lists a daily file as made here, unless it exists already."""
-        if not os.path.lexists(self._folder / name):
-            with self._lock:
-                self.state.files[name] = day
-                self._due = True
-
-    def save_soon(self) -> None:
-        with self._lock:
-            self._due = True
-
-    def save(self) -> None:
-        """Writes new counts, and now and then the time. What fails is tried again by the next call."""
-        with self._lock:
-            if not self._due:
-                return
-            days, self._unsaved = self._unsaved, set()
-            files = {STATE_FILE: self.state, **{_counts_name(day): self._days[day] for day in days}}
-            texts = {name: msgspec.json.encode(counts) for name, counts in files.items()}
-            self._due, self._saved_until = False, self.state.until or 0.0
-        failure = None
-        for name, text in texts.items():
-            try:
-                with writing(self._folder):
-                    self._folder.mkdir(parents=True, exist_ok=True)
-                write_json_somehow(self._folder / name, msgspec.json.format(text) + b"\n")
-            except OutputError as error:
-                failure = error  # on a full disk, the others may still fit
-        if failure:
-            with self._lock:
-                self._unsaved |= days
-                self._due = True
-            raise failure
-
-    def forget(self, today: date, keep_days: int) -> None:
-        """Deletes the daily files from before the last `keep_days` whole days."""
-        oldest = today - timedelta(keep_days)
-        with self._lock:
-            expired = {name: day for name, day in self.state.files.items() if day < oldest}
-        for name, day in expired.items():
-            try:
-                if name in (tracks_name(day), _counts_name(day)):
-                    (self._folder / name).unlink(missing_ok=True)
-            except OSError as error:
-                log.warning("Cannot delete %s: %s.", self._folder / name, error.strerror)
-                continue
-            with self._lock:
-                del self.state.files[name]
-                self._unsaved.discard(day)
-                self._due = True
-
-    def _day(self, day: date) -> DayFile:
-        if day not in self._days:
-            self._days.setdefault(day, self._load(DayFile, _counts_name(day)))
-        if _counts_name(day) not in self.state.files:
-            self.claim(_counts_name(day), day)
-        return self._days[day]
-
-    def _load(self, file_type: type[Saved], name: str) -> Saved:
-        path = self._folder / name
-        with writing(path):
-            text = path.read_text("utf-8-sig", "replace") if path.exists() else "{}"
-        try:
-            counts = msgspec.json.decode(text, type=file_type, strict=False)
-        except (msgspec.DecodeError, RecursionError):
-            advice = "Repair it, or move it away to count from zero."
-            raise OutputError(f"{path} is damaged, or not from this Passerby. {advice}") from None
-        for kind, keys in _KEYS.items():
-            for shape, key in product(getattr(self._zones, kind), keys):
-                getattr(counts, kind).setdefault(shape, {}).setdefault(key, 0)
-        return counts
+def totals_of(tally: Tally, lines: list[str], zones: list[str]) -> Totals:
+    return {
+        "lines": {name: {way: tally.crossings[name, way] for way in WAYS} for name in lines},
+        "zones": {name: {"visits": tally.zones[name].visits if name in tally.zones else 0} for name in zones},
+    }
 
 
-def _counts_name(day: date) -> str:
-    return f"{day}.counts.json"
+def open_database(folder: Path, now: float) -> Database:
+    """The camera's, to write to. A new one starts from whatever the folder holds."""
+    with writing(folder):
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    database = Database(folder, write=True)
+    try:
+        with database.transaction():
+            if not database.note(_TAKEN_OVER, bool):
+                _take_over(database, folder, now)
+                database.set_note(_TAKEN_OVER, True)
+    except BaseException:
+        database.close()
+        raise
+    return database
 
 
-def _midnight(day: date) -> float:
-    return datetime.combine(day, time()).timestamp()
+def read_copies(folder: Path, day: date) -> tuple[Tally, Tally]:
+    """The counts of all time and of `day`, for when the disk is too full to open the database."""
+    names = STATE_FILE, f"{day}{_ENDING}"
+    total, today = (_load(_CountsFile, folder / name).tally() for name in names)
+    return total, today
 
 
-def _by_day(start: float, end: float) -> Iterator[tuple[date, float]]:
-    """The local days from `start` to `end`, which may have 23 or 25 hours, and the seconds of each."""
-    first, last = date.fromtimestamp(start), date.fromtimestamp(end)
-    if first == last:
-        yield last, end - start
-        return
-    for age in range(min((last - first).days, MAX_MISSING_DAYS) + 1):
-        day = last - timedelta(age)
-        yield day, max(min(end, _midnight(day + timedelta(1))) - max(start, _midnight(day)), 0.0)
+def write_copies(database: Database, days: set[date], until: float) -> None:
+    """Shapes that are gone stay in them, in case they come back."""
+    folder, shapes = database.path.parent, shapes_in(database).points
+
+    def counts(tally: Tally) -> Totals:
+        lines = [*shapes["lines"], *(name for name, _ in tally.crossings)]
+        return totals_of(tally, lines, [*shapes["zones"], *tally.zones])
+
+    files = {STATE_FILE: _CountsFile(1, **counts(database.totals()))}
+    for day in days:
+        tally = database.day(day)
+        elapsed = min(until, start_of(day + timedelta(1))[0]) - start_of(day)[0]
+        causes = {**tally.missing, LOST: elapsed - tally.seconds - tally.unseen}
+        causes = {cause: round(seconds, 3) for cause, seconds in causes.items() if seconds >= 0.05}
+        missing = round(sum(causes.values()), 3)
+        files[f"{day}{_ENDING}"] = _DayFile(
+            1, **counts(tally), seconds=round(tally.seconds, 3), missing=missing, missing_by_cause=causes
+        )
+    for name, content in files.items():
+        write_json_somehow(folder / name, msgspec.json.format(msgspec.json.encode(content)) + b"\n")
+
+
+def _take_over(database: Database, folder: Path, now: float) -> None:
+    state, days = _load(_StateFile, folder / STATE_FILE), {}
+    for path in folder.glob(f"????-??-??{_ENDING}"):
+        with suppress(ValueError):
+            days[date.fromisoformat(path.name[:10])] = _load(_DayFile, path)
+    days = {day: counts for day, counts in days.items() if day.year > 1970}  # which is no day, but no clock
+    for day, counts in days.items():
+        tally = counts.tally()
+        tally.seconds = tally.weight = counts.seconds or 0.0
+        tally.missing.update(
+            {cause: each for cause, each in counts.missing_by_cause.items() if cause != LOST}
+        )
+        if counts.seconds is None:
+            tally.missing[UNKNOWN] = min(max(now - start_of(day)[0], 0), DAY)
+        database.add_day(day, tally)
+    if days:
+        start, end = start_of(max(days)), start_of(max(days) + timedelta(1))
+        database.set_note("inherited", (start_of(min(days)), moment(now) if start[0] < now < end[0] else end))
+    whole = state if (folder / STATE_FILE).exists() else None
+    database.add_to_totals(each.tally() for each in ([whole] if whole else days.values()))
+    database.set_note("bookmark", state.bookmark)
+    # With no list, the tracks that were made here are those that have their day's counts beside them.
+    listed = {tracks_name(day): day for day in days} if state.files is None else state.files
+    for name, day in listed.items():
+        if name == tracks_name(day):
+            claim(database, day)
+    for path in folder, *folder.iterdir():
+        with suppress(OSError):  # some shares have no modes
+            if not path.is_symlink():
+                path.chmod(stat.S_IMODE(path.stat().st_mode) & 0o700)
+
+
+def _load(kind: type[_File], path: Path) -> _File:
+    with writing(path):
+        text = path.read_text("utf-8-sig", "replace") if path.exists() else "{}"
+    try:
+        return msgspec.json.decode(text, type=kind, strict=False)
+    except (msgspec.DecodeError, RecursionError):
+        advice = "Repair it, or move it away to go on without its counts."
+        raise OutputError(f"{path} is damaged, or not from this Passerby. {advice}") from None

@@ -1,5 +1,6 @@
 """A live camera's tracks, in a file for each day. They give way to the counts when the disk fills."""
 
+import os
 from collections.abc import Callable
 from datetime import date
 from pathlib import Path
@@ -8,6 +9,8 @@ from msgspec import Struct
 
 from passerby.errors import OutputError
 from passerby.formats.appending import Continuation, WhileThereIsRoom
+from passerby.formats.compression import GZIP
+from passerby.formats.database import Database
 from passerby.formats.jsonl import JsonLinesWriter
 from passerby.people import People
 from passerby.video import Video
@@ -32,20 +35,34 @@ def tracks_name(day: date) -> str:
     return f"{day}.jsonl"
 
 
+def claim(database: Database, day: date) -> None:
+    """Lists a day's tracks as made here. No others are ever compressed or deleted."""
+    database.run("REPLACE INTO tracks VALUES (?)", str(day))
+
+
+def unclaim(database: Database, day: date) -> None:
+    database.run("DELETE FROM tracks WHERE day = ?", str(day))
+
+
+def claimed_days(folder: Path) -> list[date]:
+    with Database(folder) as database:
+        return [date.fromisoformat(day) for (day,) in database.run("SELECT day FROM tracks")]
+
+
 class DailyTracks:
     """One run's frames, numbered on from what their day's file holds. Those that cannot be written are a gap.
 
     Args:
-        claim: Called with a file's name and day before it is opened.
+        on_new: Called with a day whose file is about to be made.
 
     Attributes:
         id_offset: What is added to the run's ids in the file.
     """
 
     def __init__(
-        self, folder: Path, video: Video, bookmark: Bookmark, claim: Callable[[str, date], None]
+        self, folder: Path, video: Video, bookmark: Bookmark, on_new: Callable[[date], None]
     ) -> None:
-        self._folder, self._video, self._claim = folder, video, claim
+        self._folder, self._video, self._on_new = folder, video, on_new
         self.bookmark, self.id_offset = bookmark, 0
         self._writer: JsonLinesWriter | None = None
         self._continuation: Continuation | None = None
@@ -82,7 +99,8 @@ class DailyTracks:
             self.bookmark = Bookmark(day, _size(path), self._highest_id)
 
     def _open(self, day: date, path: Path) -> JsonLinesWriter:
-        self._claim(path.name, day)
+        if not any(os.path.lexists(f"{path}{ending}") for ending in ("", GZIP)):
+            self._on_new(day)
         bookmark = self.bookmark if self.bookmark.day == day else Bookmark()
         # After a power cut, the file may be shorter than the bookmark says.
         writer = JsonLinesWriter(

@@ -1,7 +1,12 @@
 """What it takes to start things again: children that are killed when they hang, and pauses that grow."""
 
+import os
+import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from pathlib import Path
+from queue import SimpleQueue
 from time import monotonic
 from typing import Any
 
@@ -22,6 +27,14 @@ def pause_after(failures: int) -> float:
     return min(2.0 ** min(failures - 1, 10), MAX_PAUSE)
 
 
+def lower_priority() -> None:
+    """Makes this process the last to get a core, and the first to go if memory runs out."""
+    if sys.platform != "win32":
+        os.nice(19)
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
+
+
 class Child:
     """Runs `target(connection, *arguments)` in a process, which is killed if it says nothing for too long.
 
@@ -38,10 +51,16 @@ class Child:
         self._silent_seconds = silent_seconds
         self._left = max(silent_seconds, START_SECONDS)
         self._asked = monotonic()
+        self._outbox: SimpleQueue[object] = SimpleQueue()
+        self._sender = threading.Thread(target=self._send_all, daemon=True)
+        self._sender.start()
 
     def send(self, message: object) -> None:
-        with suppress(OSError):  # `messages` will find that it has ended
-            self.connection.send(message)
+        """Any thread may call this. It never waits, not even for a child that is frozen."""
+        self._outbox.put(message)
+
+    def allow(self, silent_seconds: float) -> None:
+        self._silent_seconds = self._left = silent_seconds
 
     def messages(self) -> Iterator[Any]:
         """Those that have arrived. Call it often: a pause of over a second is not held against the child."""
@@ -65,4 +84,11 @@ class Child:
             self.ending = ending
             self._process.kill()
             self._process.join(1.0)  # one that is stuck in a driver cannot die, and must not hold up the rest
+            self._outbox.put(self)
+            self._sender.join(1.0)
             self.connection.close()
+
+    def _send_all(self) -> None:
+        with suppress(OSError):  # `messages` will find that it has ended
+            for message in iter(self._outbox.get, self):
+                self.connection.send(message)

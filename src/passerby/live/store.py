@@ -1,117 +1,170 @@
-"""What one camera keeps on disk: its `daily_tracks`, and its `daily_counts`, which outlive them."""
+"""What one camera keeps on disk: its counts for ever, and its tracks if they are wanted."""
 
-import threading
-from collections import deque
+import math
+from collections import defaultdict, deque
 from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from passerby.analytics import Counter, Event, Zones
-from passerby.analytics.outages import LOST, cause_of
-from passerby.errors import OutputError
-from passerby.live.daily_counts import DailyCounts
+from passerby.analytics.outages import cause_of
+from passerby.analytics.tally import Presence, Tally
+from passerby.formats.database import QUARTER
+from passerby.live.daily_counts import totals_of
 from passerby.live.daily_tracks import DailyTracks
+from passerby.live.ledger import Ledger, Stretch
+from passerby.live.status import Totals
 from passerby.people import People
 from passerby.video import Video
 
-# Seconds. A frame's clock may be this far behind the computer's, or out of step with the frame's time.
-_CLOCK_SLACK = 2.0
+_HANDOVER_SECONDS = 1.0  # of video, between two stretches that go to the ledger
+_CLOCK_SLACK = 1.0  # seconds by which a frame's clock may be out of step with its time
+
+
+class _Hunch(NamedTuple):
+    event: Event
+    noticed: float
+
+
+class _EndOfRun(NamedTuple):
+    """A run has ended, which settles all that it had seen."""
 
 
 class Store:
     """One camera's folder, as the sink of one pipeline after another.
 
     The camera's thread calls `open` and runs the pipeline. Another calls `save`, which waits for the disk and
-    would make the camera drop frames.
+    would make the camera drop frames. They share nothing but a queue.
 
     Attributes:
+        zones: The shapes that `totals` and `today` tell of.
         totals: What others may be told: no restart takes it back, unless it could not be saved.
-        events: Those that nobody has taken yet, with the ids of the daily file.
+        events: Those that have been saved and that nobody has taken yet, with the ids of the daily file.
     """
 
-    def __init__(self, folder: Path, zones: Zones, keep_days: int | None = None) -> None:
-        self._folder, self._keep_days = folder, keep_days
-        self._counts = DailyCounts(folder, zones)
-        self.totals = self._counts.totals()
+    def __init__(self, folder: Path, zones: Zones, now: float) -> None:
+        self._folder, self.zones = folder, zones
+        self._ledger = Ledger(folder, now)
         self.events: deque[Event] = deque()
+        self._queue: deque[Stretch | Event | _Hunch | _EndOfRun | date] = deque()
         self._tracks: DailyTracks | None = None
         self._latest: People | None = None  # of this run
-        self._expired_on: date | None = None
-        self._save_problem = ""
-        self._accounting = threading.Lock()
+        self._id_offset = 0
+        self._since = self._until = self._due = self._now = 0.0
+        self._cause: str | None = None
+
+    @property
+    def totals(self) -> Totals:
+        return self._of_present_shapes(self._ledger.totals)
+
+    @property
+    def today(self) -> Totals:
+        return self._of_present_shapes(self._ledger.today)
+
+    @property
+    def seconds_today(self) -> float:
+        return self._ledger.today.seconds
 
     @property
     def problem(self) -> str:
         """What is not being written, and why."""
-        if self._save_problem:
-            return f"Counts go on, but are not saved. {self._save_problem}"
+        if failure := self._ledger.failure:
+            return f"Counts go on, but are not saved. {failure}"
         if self._tracks and (failure := self._tracks.failure):
             return f"Counts go on, but tracks are not saved. {failure}"
         return ""
 
-    def open(self, video: Video, counter: Counter) -> None:
+    def open(self, video: Video, counter: Counter, *, keep_tracks: bool = True) -> None:
         """Begins a run."""
         self._counter = counter
-        self._tracks = DailyTracks(self._folder, video, self._counts.state.bookmark, self._counts.claim)
+        bookmark = self._tracks.bookmark if self._tracks else self._ledger.bookmark
+        self._tracks = DailyTracks(self._folder, video, bookmark, self._queue.append) if keep_tracks else None
+        waiting = [each.id for each in self._queue.copy() if isinstance(each, Event)]
+        self._id_offset = max([self._ledger.highest_id, *waiting])
 
     def write(self, people: People) -> None:
-        assert self._tracks, "`open` comes first"
-        self._tracks.write(people, _day_of(people.clock))
-        self._counts.state.bookmark = self._tracks.bookmark
-        self._count()
-        with self._accounting:
-            self._account(people)
+        clock = people.clock or datetime.now()
+        if tracks := self._tracks:
+            tracks.write(people, clock.date())
+            self._id_offset = tracks.id_offset
+        self._account(people, clock.timestamp())
         self._latest = people
+        if self._counter.events:
+            self._hand_over()
+            self._queue.extend(map(self._renumbered, self._counter.events))
+
+    def suspect(self, events: list[Event], noticed: float) -> None:
+        """Takes what was counted without hindsight, to stand in for what a crash would lose."""
+        self._queue.extend(_Hunch(self._renumbered(each), noticed) for each in events)
 
     def close(self, *, complete: bool) -> None:
-        assert self._tracks, "`open` comes first"
-        self._tracks.close()
-        self._latest = None
-        self._count()  # what the end of the run has settled
-        self._counts.save_soon()
-
-    def note_absence(self, now: float) -> None:
-        """No frames are on their way, so all time since the last one is missing."""
-        with self._accounting:
-            until = self._counts.until(now)
-            if until >= now:  # as when the clock was set back
-                self._counts.account(now, now, LOST)
-            elif until < now - _CLOCK_SLACK:
-                self._counts.account(until, now - _CLOCK_SLACK, LOST)
-
-    def save(self, today: date) -> None:
-        """Deletes expired files, which makes room, and saves the counts. A failure is its `problem`."""
-        if self._keep_days and self._expired_on != today:
-            self._expired_on = today
-            self._counts.forget(today, self._keep_days)
-        totals = self._counts.totals()
-        try:
-            self._counts.save()
-        except OutputError as error:
-            self._save_problem = str(error)
-        else:
-            self._save_problem = ""
-        self.totals = totals
-
-    def _count(self) -> None:
-        assert self._tracks
-        for event in self._counter.events:
-            self._counts.count(event, _day_of(event.clock))
-            self.events.append(replace(event, id=event.id + self._tracks.id_offset))
-
-    def _account(self, people: People) -> None:
-        """The frames' times say how much was seen. The clock says when, and how much else went by."""
-        now = (people.clock or datetime.now()).timestamp()
-        seen, missing, blind = 0.0, people.gap, None
+        if self._tracks:
+            self._tracks.close()
         if self._latest is not None:
-            seen, blind = max(people.time - self._latest.time - people.gap, 0.0), people.blind
-        unseen = now - self._counts.until(now) - seen
-        if unseen > _CLOCK_SLACK or (unseen > 0 and (missing or self._latest is None)):
-            missing = unseen
-        self._counts.account(now - missing - seen, now - missing)
-        if missing:
-            self._counts.account(now - missing, now, cause_of(blind, max(missing, people.gap)))
+            self._hand_over()
+        self._latest = None
+        self._queue.extend([*map(self._renumbered, self._counter.events), _EndOfRun()])
+
+    def save(self, now: float, *, last: bool = False) -> None:
+        """Writes new counts at once, and the rest now and then. A failure is its `problem`."""
+        ledger, events = self._ledger, []
+        while self._queue:
+            match self._queue[0]:
+                case Stretch() as stretch:
+                    ledger.add_stretch(stretch)
+                case Event() as event:
+                    ledger.count(event)
+                    events.append(event)
+                case _Hunch(event, noticed):
+                    ledger.suspect(event, noticed)
+                case _EndOfRun():
+                    ledger.settle(math.inf)
+                case date() as day:
+                    ledger.claim(day)
+            self._queue.popleft()  # only now, so that `open` finds each id in one place or the other
+        if self._tracks:
+            ledger.bookmark = self._tracks.bookmark
+        ledger.save(now, last=last)
+        self.events += events
+
+    def _of_present_shapes(self, tally: Tally) -> Totals:
+        return totals_of(tally, list(self.zones.lines), list(self.zones.zones))
+
+    def _renumbered(self, event: Event) -> Event:
+        return replace(event, id=event.id + self._id_offset)
+
+    def _account(self, people: People, now: float) -> None:
+        """The frames' times say how much was seen, and the clock says when. All other time is lost."""
+        self._now = now
+        if (latest := self._latest) is None:
+            self._since = self._until = self._due = now
+            self._cause = None
+            return
+        length = people.time - latest.time
+        if abs(now - self._until - length) > _CLOCK_SLACK:  # the clock was set
+            self._hand_over()
+            self._since = self._until = self._due = now - length
+        if not people.blind and length > people.gap:
+            self._extend(now - people.gap, None)
+        if people.gap:
+            self._extend(now, cause_of(people.blind, people.gap))
+        if now >= self._due:
+            self._hand_over()
+            self._due = min(now + _HANDOVER_SECONDS, (now // QUARTER + 1) * QUARTER)
+
+    def _extend(self, until: float, cause: str | None) -> None:
+        if cause != self._cause:
+            self._hand_over()
+        self._until, self._cause = max(until, self._until), cause
+
+    def _hand_over(self) -> None:
+        present = _occupancy_in(self._counter.take_tally())
+        self._queue.append(Stretch(self._since, self._until, self._cause, present, self._now))
+        self._since = self._until
 
 
-def _day_of(clock: datetime | None) -> date:
-    return (clock or datetime.now()).astimezone().date()
+def _occupancy_in(tally: Tally) -> Tally:
+    """Crossings and visits are left to their events, which know when they happened."""
+    zones = {name: Presence(peak=z.peak, person_seconds=z.person_seconds) for name, z in tally.zones.items()}
+    return Tally(weight=tally.weight, view=tally.view, zones=defaultdict(Presence, zones), flows=tally.flows)

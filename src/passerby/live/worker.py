@@ -7,70 +7,98 @@ the interpreter's lock: hence threads. A thread cannot be killed, so a worker wi
 import logging
 import os
 import signal
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
 from time import monotonic
-from typing import NamedTuple
 
-from passerby.analytics import Event
 from passerby.batch.processes import collect_warnings
-from passerby.live.camera import CameraThread, Status
+from passerby.compiling import compile_all
+from passerby.live.camera import CameraThread, drained
 from passerby.live.site import Camera
+from passerby.live.status import HEARTBEAT_SECONDS, STOP_SECONDS, Heartbeat, Look, Status
 from passerby.people import BLIND_CAUSES
-
-HEARTBEAT_SECONDS = 0.2
-STOP_SECONDS = 3.0  # for the cameras to finish their frame
-
-
-class Heartbeat(NamedTuple):
-    statuses: dict[str, Status]
-    events: list[tuple[str, Event]]
-    warnings: list[str]
 
 
 def serve(parent: Connection, cameras: Sequence[Camera], hang_seconds: float) -> None:
-    """Runs `cameras`, and those sent later, until the parent sends None or is gone, or a camera hangs."""
+    """Runs `cameras` until the parent sends None or is gone, or a camera hangs.
+
+    The parent may also send a `Look`, or a list of cameras that takes the place of these.
+    """
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threads: dict[str, CameraThread] = {}
-    watchdog = _Watchdog(hang_seconds)
     with collect_warnings() as records, suppress(EOFError, OSError):
-
-        def send_heartbeat() -> None:
-            events = [(name, event) for name, thread in threads.items() for event in thread.take_events()]
-            for thread in threads.values():
-                thread.tend()
-            statuses = {name: watchdog.check(name, thread.status()) for name, thread in threads.items()}
-            warnings = [_text(records.pop(0), threads) for _ in range(len(records))]
-            parent.send(Heartbeat(statuses, events, warnings))
-
+        worker = _Worker(hang_seconds, records)
         try:
-            while not watchdog.hung:
-                for camera in cameras:
-                    threads[camera.name] = CameraThread(camera)
-                    threads[camera.name].start()
-                cameras = parent.recv() if parent.poll(HEARTBEAT_SECONDS) else []
-                if cameras is None:
-                    break
-                send_heartbeat()
+            worker.assign(cameras)
+            due = monotonic()
+            while not worker.hung:
+                if monotonic() >= due:
+                    parent.send(worker.heartbeat())
+                    due = monotonic() + HEARTBEAT_SECONDS
+                elif parent.poll(max(due - monotonic(), 0)):
+                    if (order := parent.recv()) is None:
+                        break
+                    worker.look(order) if isinstance(order, Look) else worker.assign(order)
         finally:
-            _stop([thread for name, thread in threads.items() if name not in watchdog.hung])
-            send_heartbeat()
+            worker.assign([])
+            parent.send(worker.heartbeat())
     os._exit(0)  # the interpreter's own exit could wait for the hung thread's locks
 
 
-def _stop(threads: list[CameraThread]) -> None:
-    for thread in threads:
-        thread.stop()
-    deadline = monotonic() + STOP_SECONDS
-    for thread in threads:
-        thread.join(max(deadline - monotonic(), 0))
+class _Worker:
+    def __init__(self, hang_seconds: float, records: list[logging.LogRecord]) -> None:
+        self._records, self._threads = records, dict[str, CameraThread]()
+        self._leaving: dict[str, CameraThread] = {}
+        self._compiled, self._watchdog = threading.Event(), _Watchdog(hang_seconds)
+        self.hung = self._watchdog.hung
+        threading.Thread(target=self._compile, daemon=True).start()
 
+    def assign(self, cameras: Sequence[Camera]) -> None:
+        """Cameras whose settings are as before are not disturbed."""
+        names = {camera.name for camera in cameras}
+        leaving = {name: self._threads.pop(name) for name in set(self._threads) - names}
+        for thread in leaving.values():
+            thread.stop()
+        deadline = monotonic() + STOP_SECONDS
+        for name, thread in leaving.items():
+            if name not in self.hung and self._compiled.is_set():
+                thread.join(max(deadline - monotonic(), 0))
+            thread.tend()
+        self._leaving |= leaving
+        for camera in cameras:
+            if camera.name not in self._threads:
+                self._threads[camera.name] = CameraThread(camera, self._compiled)
+                self._threads[camera.name].start()
+            elif self._threads[camera.name].camera != camera:
+                self._threads[camera.name].change(camera)
 
-def _text(record: logging.LogRecord, threads: dict[str, CameraThread]) -> str:
-    camera = f"{record.threadName}: " if record.threadName in threads else ""
-    return camera + record.getMessage()
+    def look(self, look: Look) -> None:
+        if thread := self._threads.get(look.camera):
+            thread.look(look.style)
+
+    def heartbeat(self) -> Heartbeat:
+        for thread in self._threads.values():
+            thread.tend()
+        threads, self._leaving = self._leaving | self._threads, {}
+        beat = Heartbeat(self._compiled.is_set(), {}, [], [], {}, {})
+        for name, thread in threads.items():
+            status = thread.status()
+            beat.statuses[name] = self._watchdog.check(name, status) if beat.ready else status
+            if thread.store:
+                beat.events.extend((name, event) for event in drained(thread.store.events))
+            beat.pictures.update((Look(name, style), picture) for style, picture in drained(thread.pictures))
+            beat.glimpses.update((name, glimpse) for glimpse in drained(thread.glimpses))
+        for record in [self._records.pop(0) for _ in range(len(self._records))]:
+            camera = f"{record.threadName}: " if record.threadName in threads else ""
+            beat.warnings.append(camera + record.getMessage())
+        return beat
+
+    def _compile(self) -> None:
+        with suppress(Exception):  # each camera's tracker meets it again, and reports it
+            compile_all()
+        self._compiled.set()
 
 
 class _Watchdog:
