@@ -17,8 +17,11 @@ from passerby.geometry import boxes as oriented
 from passerby.scene.geometry import Geometry
 from passerby.scene.picture import Picture
 from passerby.scene.tiles import REACH, TileShape, covers
-from passerby.tracking import kalman
+from passerby.tracking import clothing, kalman
+from passerby.tracking.paths import Paths
 from passerby.tracking.search_points import places
+from passerby.tracking.track_state import TRACK, Candidates
+from passerby.tracking.tracks import Tracks
 from passerby.video import Frame
 
 quick = settings(max_examples=30, derandomize=True, deadline=None)
@@ -102,6 +105,40 @@ def test_tracking_loads_nothing_heavy(scene_file, short_clip):
         "print(sorted({'torch', 'scipy.linalg'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", program, short_clip, scene_file]).strip() == b"[]"
+
+
+def walk_through(tracks, xs, start):
+    """The ids that are given to one walker, seen six times a second at `xs`, whose clothes say nothing."""
+    ids = set()
+    for number, x in enumerate(xs):
+        tracks.predict(time := start + number / 6, np.full((len(tracks.active), 2), np.nan))
+        box, clothes = np.array([[x, 240, 30, 80, 0, -1]], float), np.full((1, 4, clothing.BANDS), 1e-3)
+        tracks.update(Candidates(box, np.array([0.8]), np.array([0.3]), clothes))
+        ids |= set(tracks.active["id"][tracks.active["seen"] == time].tolist()) - {0}
+    return ids
+
+
+@pytest.mark.parametrize(
+    ("later", "same"), [(np.arange(465, 560, 15), True), (np.arange(300, 200, -15), False)]
+)
+def test_who_walks_on_from_behind_a_pillar_is_the_same_but_not_who_comes_out_of_a_door(later, same):
+    tracks = Tracks((800, 480))
+    first = walk_through(tracks, np.arange(120, 301, 15), 0)
+    for time in np.arange(13, 23) / 6:
+        tracks.predict(time, np.full((len(tracks.active), 2), np.nan))
+    assert (walk_through(tracks, later, 23 / 6) == first) == same
+
+
+def test_someone_who_comes_out_from_behind_another_is_carried_back():
+    paths, table = Paths(3), np.zeros(2, TRACK)
+    table["key"], table["id"], table["score"] = (1, 2), (1, 2), 0.8
+    for time in np.arange(0, 3, 0.125):
+        table["seen"] = time, time if time >= 1.5 else -1
+        table["last_box"] = [[100, 100, 60, 90, 0, -1], [100 + 30 * (time - 0.75), 95, 24, 70, 0, -1]]
+        paths.add(table, time)
+    moments, ids, rows = paths.at(np.array([0.2, 1.0]), overhang=0.1)
+    assert (moments.tolist(), ids.tolist()) == ([0, 1, 1], [1, 1, 2])
+    assert rows[2, 0] == pytest.approx(107.5, abs=2)
 
 
 def test_compiled_code_runs_where_no_cache_can_be_written(tmp_path):

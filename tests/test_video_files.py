@@ -28,6 +28,8 @@ from recorders import (
 )
 
 from passerby import SourceError
+from passerby.scene.picture import Picture
+from passerby.scene.tiles import TileShape
 from passerby.video import Frame, Video
 
 ORANGE_YUV = (132, 81, 181)  # BT.601, video range
@@ -78,6 +80,14 @@ def assert_orange_corner(frame):
     assert [plane[len(plane) * 3 // 4, plane.shape[1] // 8] for plane in frame.planes()] == approx(
         np.array(ORANGE_YUV), abs=3
     )
+    planes, mix = frame.decoded_planes()
+    picture, spot = Picture(planes, (80, 80), mix), np.array([[10.0, 60, 2, 2, 0, -1]])
+    seen = [
+        picture.cut(spot, TileShape(4, 4, 4))[0, :, 1, 1],
+        picture.colours_in(spot, np.zeros((1, 2)))[0, :, 0],
+        [picture.resampled(plane, (80, 80))[60, 10] for plane in range(3)],
+    ]
+    assert np.array(seen) == approx(np.array([ORANGE_YUV] * 3), abs=3)
     bgr = frame.bgr()
     assert bgr.shape == (*frame.size[::-1], 3)
     assert bgr[len(bgr) * 3 // 4, bgr.shape[1] // 8] == approx(np.array(ORANGE), abs=6)

@@ -37,6 +37,7 @@ def close_up_shape(person: int) -> TileShape:
 class LearnedDetector:
     sees_background = True
     threshold = 0.45
+    group_zoom = 1.15
 
     def __init__(self, model: bytes, name: str = "the scene") -> None:
         try:
@@ -45,6 +46,8 @@ class LearnedDetector:
                 width, height, int(self._session.get_modelmeta().custom_metadata_map["person"])
             )
             (maps,) = self._session.run(None, {"tiles": np.zeros((1, 6, height, width), np.uint8)})
+            close_up = close_up_shape(self.shape.person)
+            self._session.run(None, {"tiles": np.zeros((1, 6, close_up.height, close_up.width), np.uint8)})
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise SceneError(f"The detector in {name} is damaged: {error}") from error
         if maps.shape != (1, BOX_CHANNELS + HEAT_CHANNELS, height // STRIDE, width // STRIDE):

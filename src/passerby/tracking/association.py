@@ -104,7 +104,7 @@ def _rejoin_cost(old: Track, new: Track) -> float:
     place = (dx**2 + dy**2) / (height * spread) ** 2 / 2 + math.log(spread / REJOIN_SPREAD)
     size = (math.log(new.box[HEIGHT] / old.box[HEIGHT]) / (HEIGHT_SPREAD * (1.5 + gap / 2))) ** 2 / 2
     turn = ((new.vx - old.vx) ** 2 + (new.vy - old.vy) ** 2) / height**2 / (TURN_SPREAD**2 * (1 + gap))
-    return place + size + _surprise(turn)
+    return place + size + turn / 2
 
 
 @inlined

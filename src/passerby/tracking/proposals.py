@@ -9,7 +9,7 @@ import numpy as np
 
 from passerby.compiling import Flags, Indices, Matrix, Vector, compiled, inlined
 from passerby.geometry import boxes as oriented
-from passerby.geometry.boxes import Array
+from passerby.geometry.boxes import HEIGHT, Array
 from passerby.scene.geometry import Geometry
 from passerby.scene.regions import look_up
 from passerby.scene.tiles import REACH, covers, fewest_tiles
@@ -17,6 +17,7 @@ from passerby.tracking.foreground import fill_boxes
 from passerby.tracking.search_points import SearchPoints
 
 TRACK_REACH = 0.36  # less than a tile's, since a track is not quite where it is expected
+NEAR_HEIGHT = 64  # pixels; smaller people have no more detail to show, and their boxes only shrink
 POINTS_PER_TILE = 10  # that are considered
 FIRST_PICTURE_ALLOWANCE = 5
 EMPTY_AREA_ATTENTION = 0.25
@@ -41,12 +42,15 @@ _search_points = lru_cache(maxsize=2)(SearchPoints)  # they never change, so a b
 class Proposals:
     """Chooses each picture's tiles.
 
+    Args:
+        group_zoom: How much larger the detector should see groups, where people are near enough for that.
+
     Attributes:
         stirring: Whether the last picture had foreground where nobody was expected.
     """
 
-    def __init__(self, geometry: Geometry, empty: Array) -> None:
-        self.points, self.stirring = _search_points(geometry), False
+    def __init__(self, geometry: Geometry, empty: Array, group_zoom: float) -> None:
+        self.points, self.stirring, self._group_zoom = _search_points(geometry), False, group_zoom
         self._size, self._sweep_due = geometry.size, -math.inf
         in_empty_area = look_up(empty, oriented.feet(self.points.boxes), self._size)
         self._search, self._sweep = (_Search(self.points, in_empty_area, each) for each in (MOVING, CHANGED))
@@ -63,7 +67,8 @@ class Proposals:
             grouped: Those of them that must be covered.
         """
         points, fit = self._unexplained(foreground.copy(), expected)
-        tiles, self.stirring = self._search.extend(_shared_tiles(grouped), points, fit, time), len(points) > 0
+        tiles, self.stirring = _shared_tiles(grouped, self._group_zoom), len(points) > 0
+        tiles = self._search.extend(tiles, points, fit, time)
         if time >= self._sweep_due:
             self._sweep_due = time + SWEEP_SECONDS
             tiles = self._sweep.extend(tiles, *self._unexplained(changes(), expected), time)
@@ -136,7 +141,7 @@ def _covered(people: Matrix, tiles: Matrix) -> Array:
 
 
 @compiled
-def _shared_tiles(people: Matrix) -> Array:
+def _shared_tiles(people: Matrix, zoom: float) -> Array:
     """Few tiles that cover `people`: neighbours share one, which is centred between them."""
     tiles, waiting, count = np.empty((len(people), 6)), np.ones(len(people), np.bool_), 0
     while count < len(people):
@@ -154,6 +159,8 @@ def _shared_tiles(people: Matrix) -> Array:
         if waiting[index]:  # who shares with nobody is in the middle of their own
             _serve(tiles[count], people, (index, index), waiting, False)
             count += 1
+    for tile in tiles[:count]:
+        tile[HEIGHT] /= zoom if tile[HEIGHT] >= NEAR_HEIGHT else 1.0
     return tiles[:count]
 
 

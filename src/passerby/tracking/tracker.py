@@ -69,9 +69,9 @@ class Tracker:
         detector = detector or scene.detector
         tuned = detector == scene.detector == "learned"
         self.detector = detector_for(scene, detector, dpm_model) if isinstance(detector, str) else detector
-        self._close_up = (
-            self.detector.close_up() if isinstance(self.detector, LearnedDetector) else self.detector
-        )
+        self._close_up, self._group_zoom = self.detector, 1.0
+        if isinstance(self.detector, LearnedDetector):
+            self._close_up, self._group_zoom = self.detector.close_up(), self.detector.group_zoom
         self._verifier = Verifier(scene, None if tuned else self.detector.threshold)
         self._ignore = ignore if isinstance(ignore, Polygons) else Polygons(ignore)
         compile_all()
@@ -81,7 +81,7 @@ class Tracker:
         """Forgets all frames and tracks. Ids start from 1 again."""
         self._background = Background(self.scene)
         self.sight = Sight(self._background.picture, self.scene.name)
-        self._proposals = Proposals(self.scene.geometry, self.scene.regions.empty)
+        self._proposals = Proposals(self.scene.geometry, self.scene.regions.empty, self._group_zoom)
         self._mixture = MixtureModel(self._background.picture, self._proposals.points.grid)
         self._flow = Flow(self.scene.geometry)
         self._tracks = Tracks(self.scene.size)
