@@ -9,7 +9,7 @@ from passerby.analytics.lengths import DAY, HOUR, MINUTE, MONTH, WEEK, auto_leng
 from passerby.analytics.overview import Figure, Measure, Overview
 from passerby.analytics.selection import Selection
 from passerby.analytics.summary import WAYS, dwell_histogram
-from passerby.analytics.tally import Presence
+from passerby.analytics.tally import Presence, Tally
 from passerby.reports import headline
 from passerby.reports.charts import WIDTHS, Axis, Chart, Tick, bar_chart
 from passerby.reports.maps import Map
@@ -121,7 +121,7 @@ class _Charts:
 
     def camera(self, name: str) -> dict[str, Any]:
         history = self._overview.cameras[name].history
-        total = history.total()
+        total = Tally.of(each.tally for each in self._overview.cameras[name].per(self.every).values())
         return {
             "total": total,
             "metres": in_metres(history, total),
