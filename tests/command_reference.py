@@ -44,7 +44,11 @@ def row(parameter):
 def reference():
     lines = [INTRODUCTION]
     for name, command in typer.main.get_command(app).commands.items():
-        needed = [spelling(each) for each in command.params if each.required]
+        needed = [
+            spelling(each) if each.required else f"[{spelling(each)}]"
+            for each in command.params
+            if each.required or each.param_type_name == "argument"
+        ]
         usage = " ".join(["passerby", name, *needed] + ["[OPTIONS]"] * (len(needed) < len(command.params)))
         lines += [f"## {name}\n", f"```\n{usage}\n```\n", f"{inspect.cleandoc(command.help)}\n"]
         lines += ["| | Meaning | Default |", "|---|---|---|", *map(row, command.params), ""]

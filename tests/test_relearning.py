@@ -159,6 +159,5 @@ def test_training_on_day_and_night_beats_a_scene_that_misses_most_people(camera,
             part = f"-ss {start + 11 * number} -t {seconds} -vf {light} -preset ultrafast -crf 18".split()
             subprocess.run(["ffmpeg", "-v", "error", "-i", example_clip, *part, path], check=True)
     outcome = give("retrain", door, (0, 1))
-    print(outcome)
     assert "took the new scene" in outcome
     assert Path(camera().scene_in_use.path).name.startswith("relearned")

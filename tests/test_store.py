@@ -161,6 +161,16 @@ def test_count_says_what_stored_counts_cannot_give(tmp_path):
         count(tmp_path, ZONES)
 
 
+def test_a_camera_that_began_after_the_dates_is_missing_in_them(tmp_path):
+    for days, name in enumerate(["early", "late"]):
+        run(store_in(tmp_path / name), NOON + timedelta(days))
+    cameras = pair_cameras([tmp_path / "early", tmp_path / "late"], [], [])
+    late = count_to_files(cameras, Outputs([]), Selection(NOON.date(), NOON.date()), "1d", None, print)[
+        "late"
+    ]
+    assert (late["missing"], late["intervals"][0]["lines"]["sill"]["in"]) == (24 * HOUR, None)
+
+
 def test_a_total_over_a_changed_line_says_so_everywhere(tmp_path, caplog):
     door, later = tmp_path / "door", NOON + timedelta(days=1)
     run(store_in(door, replace(ZONES, size=(320, 240))), NOON, walk=PACING)
@@ -193,7 +203,7 @@ def test_retention_compresses_and_deletes_only_tracks_that_it_made(tmp_path, sta
         (tmp_path / "state.json").unlink()
     yesterday, before = (tmp_path / "2026-03-04.jsonl").read_bytes(), count(tmp_path)
     assert tidy(tmp_path, 1, date(2026, 3, 5)) == []
-    left = {path.name for path in tmp_path.iterdir() if path.suffix not in (".json", ".sqlite")}
+    left = {path.name for path in tmp_path.iterdir() if path.suffix not in ("", ".json", ".sqlite")}
     assert left == foreign | {"2026-03-04.jsonl.gz", "2026-03-05.jsonl"}
     assert gzip.decompress((tmp_path / "2026-03-04.jsonl.gz").read_bytes()) == yesterday
     assert (
@@ -248,6 +258,9 @@ def test_a_crash_loses_nothing_that_hindsight_held_back_and_doubles_nothing(tmp_
             store.write(earlier)
         store.save(people.clock.timestamp())
     assert crossings(store.totals) < frames - 3
+    with pytest.raises(OutputError, match="another run"):
+        store_in(tmp_path)
+    del store  # with no last save
     assert [crossings(store_in(tmp_path).totals) for _ in range(2)] == [frames - 1] * 2
 
 

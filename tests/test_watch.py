@@ -14,6 +14,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import cv2
+import numpy as np
 import psutil
 import pytest
 from broker import Broker, Subscriber, needs_mosquitto, wait_for
@@ -301,6 +302,25 @@ def test_a_blind_camera_is_unavailable_with_its_cause_until_the_view_is_back(
             subscriber.expect("passerby/door/status", "offline")
             wait_for(lambda: len(tracks("door")) == site.now["door"].frames)  # none waits for its return
         assert todays_counts("door")["missing_by_cause"]["dark"] > 1
+
+
+def test_a_moved_camera_and_new_light_start_lessons_that_end_if_all_is_as_before(
+    write_site, short_clip, monkeypatch
+):
+    pictures = [cv2.resize(picture, (384, 288)) for picture in decode(short_clip)[1]]
+    view, looks = pictures + pictures[::-1], [np.asarray]
+    monkeypatch.setattr("streams.picture", lambda number: looks[-1](view[number // 2 % len(view)]))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    with HttpCamera() as camera:
+        write_site("[learning]\npatience = 1", door={"url": camera.url})
+        with Watching() as site:
+            site.until_tracking("door")
+            for look, state in (np.flipud, "moved"), (lambda picture: picture[..., [1, 1, 1]], "running"):
+                looks.append(look)
+                wait_for(lambda state=state: site.now["door"].learning and site.now["door"].state == state)
+                looks.pop()
+                wait_for(lambda: not site.now["door"].learning and site.now["door"].state == "running")
+    assert not list(Path("results").rglob("*.scene")) and not site.now["door"].changed
 
 
 @pytest.mark.slow

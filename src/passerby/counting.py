@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from datetime import date
 from os import PathLike
 from pathlib import Path
 
 from passerby.analytics import Counter, Summary, Zones
 from passerby.analytics.history import History
+from passerby.analytics.intervals import Interval
 from passerby.analytics.lengths import DAY, HOUR, common_length, parse_every
 from passerby.analytics.records import Record
 from passerby.analytics.selection import Selection
@@ -16,7 +18,7 @@ from passerby.analytics.zones import zones_from
 from passerby.errors import InputError
 from passerby.files import PathName
 from passerby.formats.compression import GZIP
-from passerby.formats.database import QUARTER
+from passerby.formats.database import QUARTER, start_of
 from passerby.formats.stored_counts import Days, Stored, can_give, extent_of, folder_of, read_counts
 from passerby.formats.track_files import AnyTracks, format_of, read_records, read_tracks
 from passerby.people import People
@@ -110,6 +112,10 @@ def read_stored(
     elif isinstance(grain, str):
         grain = QUARTER if extent.whole[1][0] - extent.whole[0][0] <= DAY else HOUR
     stored = read_counts(folder, grain, days)
+    if not stored.history.intervals:  # all of the selection is then missing, as it is with tracks
+        start = start_of(selection.first or selection.last or date.fromtimestamp(extent.whole[0][0]))
+        blank = [Interval(*start, start[0] + grain, start[1])]
+        stored = stored._replace(history=replace(stored.history, intervals=blank, first=start, last=start))
     for note in stored.notes():
         log.warning("%s: %s", folder.resolve().name, note)
     return stored

@@ -5,18 +5,19 @@ from collections import defaultdict
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from passerby.analytics import Event
 from passerby.analytics.outages import LOST, Outage
 from passerby.analytics.tally import Tally
 from passerby.errors import OutputError
-from passerby.files import DiskFullError
+from passerby.files import DiskFullError, open_exclusively
 from passerby.formats.database import QUARTER, Crossing, Database, moment
 from passerby.formats.stored_counts import Span
 from passerby.live.daily_counts import open_database, read_copies, write_copies
 from passerby.live.daily_tracks import Bookmark, claim
 
+LOCK_FILE = ".passerby-camera"
 SAVE_SECONDS = 10.0  # between saves while only time passes; a crash makes so much of it missing
 RETRY_SECONDS = 1.0
 MIN_OUTAGE = 10.0  # seconds; a shorter one is missing time too, but is not listed
@@ -49,6 +50,7 @@ class Ledger:
     def __init__(self, folder: Path, now: float) -> None:
         self._folder = folder
         self._database: Database | None = None
+        self._lock: BinaryIO | None = None
         self.failure: OutputError | None = None
         self.bookmark, self.highest_id = Bookmark(), 0
         self._quarters: dict[int, Tally] = defaultdict(Tally)
@@ -138,12 +140,15 @@ class Ledger:
             with suppress(OutputError):  # they are only copies, and are tried again
                 write_copies(self._database, self._uncopied, self._timed[1][0] if self._timed else now)
                 self._uncopied = set()
-        if last and self._database:
+        if last and self._database and self._lock:
             self._database.close()
-            self._database = None
+            self._lock.close()
+            self._database = self._lock = None
 
     def _connect(self, now: float) -> Database:
         database = open_database(self._folder, now)
+        # The worker of a killed supervisor may still be settling its hunches, which would then count twice.
+        self._lock = self._lock or open_exclusively(self._folder / LOCK_FILE, self._folder)
         self.bookmark = database.note("bookmark", Bookmark) or Bookmark()
         self.highest_id = max(self.highest_id, database.note("highest id", int) or 0)
         self._saved = database.totals(), database.day(self._day)
