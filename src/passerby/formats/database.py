@@ -27,6 +27,7 @@ VERSION = 1
 QUARTER = 15 * MINUTE
 CROSSINGS_SECONDS = 2 * DAY  # single crossings are kept so long, to work out who is in the building
 
+_BUSY_SECONDS = 3.0  # to wait for another writer
 _SCHEMA = (
     # `wall` is the start as the local clock showed it, and `ahead` how far that was ahead of UTC.
     "CREATE TABLE intervals (length INT, wall INT, ahead INT, end_ahead INT, tally TEXT NOT NULL,"
@@ -79,7 +80,9 @@ class Database:
         mode = "mode=rwc" if write else "immutable=1" if sealed else "mode=rw"
         with self._explained():
             address = f"{self.path.absolute().as_uri()}?{mode}"
-            self._sql = sqlite3.connect(address, 3.0, isolation_level=None, check_same_thread=False, uri=True)
+            self._sql = sqlite3.connect(
+                address, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+            )
         try:
             self._prepare()
         except BaseException:
