@@ -8,8 +8,8 @@ from broker import Broker, Subscriber, needs_mosquitto, wait_for
 
 from passerby.analytics import Event
 from passerby.live.buildings import Buildings
+from passerby.live.count_writer import CountWriter
 from passerby.live.home_assistant import Devices
-from passerby.live.ledger import Ledger
 from passerby.live.site import Site
 from passerby.live.status import Status
 
@@ -66,12 +66,12 @@ def test_in_less_out_never_below_zero_in_the_order_that_it_happened(load, caplog
 
 def test_a_correction_holds_through_a_restart_until_the_reset_and_no_crossing_counts_twice(load):
     site = load()
-    buildings, ledger = Buildings(site, at(0)), Ledger(site.camera("front").folder, at(0))
+    buildings, writer = Buildings(site, at(0)), CountWriter(site.camera("front").folder, at(0))
     buildings.correct("hall", 30, at(2))
     for event in crossing(1, "in"), crossing(3, "in"), crossing(4, "in"):
-        ledger.count(event)
+        writer.count(event)
         buildings.note("front", event)
-    ledger.save(at(5), last=True)
+    writer.save(at(5), last=True)
     buildings.read("front", at(5))
     for each in buildings, Buildings(site, at(5)):
         assert (hall(each, 5).people, hall(each, 5).corrected) == (32, True)

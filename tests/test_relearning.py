@@ -15,12 +15,12 @@ from walkers import decode
 from passerby import Scene
 from passerby.formats.changes import changes_in, is_unconfirmed
 from passerby.formats.database import Database
-from passerby.live import lessons
-from passerby.live.lights import GLIMPSES, Lights, alike, pixels_of
+from passerby.live import learning_jobs
+from passerby.live.learning_plan import LearningJob, LearningPlan
+from passerby.live.lighting import THUMBNAILS, LightingConditions, alike, pixels_of
 from passerby.live.scenes import fingerprint
 from passerby.live.site import LearningTable, Site
-from passerby.live.status import Glimpse
-from passerby.live.syllabus import Lesson, Syllabus
+from passerby.live.status import Thumbnail
 
 SETTINGS = LearningTable(effort=0.05)
 DAY = 86400
@@ -48,9 +48,9 @@ def camera(tmp_path, scene_file):
     return camera
 
 
-def give(kind, camera, lights=(), shift=(0, 0)):
-    lesson = Lesson(kind, camera.name, camera.url, camera.scene_in_use, lights)
-    return lessons.give(lesson, camera, SETTINGS, shift, lambda *_: None)
+def run_job(kind, camera, lights=(), shift=(0, 0)):
+    job = LearningJob(kind, camera.name, camera.url, camera.scene_in_use, lights)
+    return learning_jobs.run_job(job, camera, SETTINGS, shift, lambda *_: None)
 
 
 def changes(camera):
@@ -59,7 +59,7 @@ def changes(camera):
 
 
 def day_and_night(camera, scene):
-    lights = Lights(camera.folder, fingerprint(camera.scene), scene.background)
+    lights = LightingConditions(camera.folder, fingerprint(camera.scene), scene.background)
     assert lights.recognise(pixels_of(infrared(scene.background)), 0) == 1
     return lights
 
@@ -73,46 +73,46 @@ def test_night_and_snow_are_new_light_but_people_and_a_dull_day_are_not(scene, s
 
 
 def test_only_a_camera_that_stays_moved_is_learned_again(camera):
-    syllabus = Syllabus(camera())
+    plan = LearningPlan(camera())
     for state, now in ("moved", 0), ("running", 500), ("moved", 550), ("reconnecting", 700), ("moved", 800):
-        syllabus.note_state(state, now)
-    assert syllabus.next_lesson(SETTINGS, 1100) is None
-    assert syllabus.next_lesson(SETTINGS, 1150).kind == "moved"
-    assert syllabus.next_lesson(LearningTable(again=False), 1150) is None
+        plan.note_state(state, now)
+    assert plan.next_job(SETTINGS, 1100) is None
+    assert plan.next_job(SETTINGS, 1150).kind == "moved"
+    assert plan.next_job(LearningTable(again=False), 1150) is None
 
 
 def test_new_light_is_filmed_then_the_old_and_then_both_are_trained_on(camera, scene):
-    def lesson_in(picture, glimpses=GLIMPSES, settings=SETTINGS):
-        for _ in range(glimpses):
-            syllabus.note_glimpse(Glimpse(pixels_of(picture), (0, 0)), 0)
-        lesson = syllabus.next_lesson(settings, 0)
-        return lesson and (lesson.kind, lesson.lights)
+    def job_in(picture, thumbnails=THUMBNAILS, settings=SETTINGS):
+        for _ in range(thumbnails):
+            plan.note_thumbnail(Thumbnail(pixels_of(picture), (0, 0)), 0)
+        job = plan.next_job(settings, 0)
+        return job and (job.kind, job.lights)
 
     def film(number):
-        for path in Lights(door.folder, fingerprint(door.scene)).clips(number):
+        for path in LightingConditions(door.folder, fingerprint(door.scene)).clips(number):
             path.touch()
             os.utime(path, (0, 0))
 
-    syllabus, day, night = Syllabus(door := camera()), scene.background, infrared(scene.background)
-    syllabus.note_state("running", 0)
-    assert lesson_in(day) is None and not list(door.folder.iterdir())
-    assert lesson_in(day, settings=LearningTable(keep_footage=True)) == ("film", (0,))
-    assert lesson_in(night, GLIMPSES // 2) is None
-    assert lesson_in(night) == ("film", (1,))
+    plan, day, night = LearningPlan(door := camera()), scene.background, infrared(scene.background)
+    plan.note_state("running", 0)
+    assert job_in(day) is None and not list(door.folder.iterdir())
+    assert job_in(day, settings=LearningTable(keep_footage=True)) == ("film", (0,))
+    assert job_in(night, THUMBNAILS // 2) is None
+    assert job_in(night) == ("film", (1,))
     film(1)
-    assert lesson_in(night) is None
-    assert lesson_in(day) == ("film", (0,))
+    assert job_in(night) is None
+    assert job_in(day) == ("film", (0,))
     film(0)
-    assert lesson_in(day) == ("retrain", (0, 1))
-    syllabus.next_lesson(SETTINGS, 8 * DAY)
+    assert job_in(day) == ("retrain", (0, 1))
+    plan.next_job(SETTINGS, 8 * DAY)
     assert not list(door.folder.rglob("*.mp4"))
 
 
 def test_a_new_view_is_announced_and_leaves_the_users_scene_alone(camera, scene, monkeypatch):
-    monkeypatch.setattr(lessons, "learn", lambda *_, **__: replace(scene, teacher="another"))
+    monkeypatch.setattr(learning_jobs, "learn", lambda *_, **__: replace(scene, teacher="another"))
     with HttpCamera() as source:
         own = (door := camera(source.url)).scene.read_bytes()
-        assert "confirm" in give("moved", door)
+        assert "confirm" in run_job("moved", door)
     assert Scene.load(camera().scene_in_use.path).teacher == "another" and door.scene.read_bytes() == own
     assert is_unconfirmed(changes(door))
     replace(scene, teacher="the user's next").save(door.scene)
@@ -125,8 +125,10 @@ def test_footage_is_filmed_where_the_scene_has_the_view(camera, scene, short_cli
     monkeypatch.setattr("passerby.learning.footage.BURST_SECONDS", 2.0)
     monkeypatch.setattr("passerby.learning.footage.LIVE_SECONDS", 1.0)
     with HttpCamera() as source:
-        give("film", door := camera(source.url), (0,), shift=(16 / 384, 0))
-    to_learn, to_check = (decode(path)[1] for path in Lights(door.folder, fingerprint(door.scene)).clips(0))
+        run_job("film", door := camera(source.url), (0,), shift=(16 / 384, 0))
+    to_learn, to_check = (
+        decode(path)[1] for path in LightingConditions(door.folder, fingerprint(door.scene)).clips(0)
+    )
     assert len(to_learn) > len(to_check) > 1 and to_check[0].shape[1::-1] == scene.size
     view = cv2.resize(scene.background, scene.size)
     errors = [cv2.absdiff(to_check[0], np.roll(view, pixels, axis=1)).mean() for pixels in (-4, 0, 4, 32)]
@@ -136,16 +138,16 @@ def test_footage_is_filmed_where_the_scene_has_the_view(camera, scene, short_cli
 @pytest.mark.parametrize(("old", "new", "taken"), [(0.85, 0.7, True), (0.75, 0.9, False), (0.9, 0.5, False)])
 def test_a_scene_for_new_light_is_taken_only_if_better_in_both(camera, scene, monkeypatch, old, new, taken):
     scores = {"0.check.mp4": [0.8, old], "1.check.mp4": [0.6, new]}
-    monkeypatch.setattr(lessons, "pretrained_detector", lambda *_, **__: None)
-    monkeypatch.setattr(lessons, "learn", lambda *_, **__: scene)
-    monkeypatch.setattr(lessons, "compare", lambda scenes, clips, *_: scores[clips[0].name])
+    monkeypatch.setattr(learning_jobs, "pretrained_detector", lambda *_, **__: None)
+    monkeypatch.setattr(learning_jobs, "learn", lambda *_, **__: scene)
+    monkeypatch.setattr(learning_jobs, "compare", lambda scenes, clips, *_: scores[clips[0].name])
     day_and_night(door := camera(), scene).clips(1)[0].touch()
-    give("retrain", door, (0, 1))
+    run_job("retrain", door, (0, 1))
     assert (camera().scene_in_use.path != door.scene) == taken
     assert [each.change for each in changes(door)] == ["retrained"] * taken and not is_unconfirmed(
         changes(door)
     )
-    assert all(each.tried for each in Lights(door.folder, fingerprint(door.scene)).all)
+    assert all(each.tried for each in LightingConditions(door.folder, fingerprint(door.scene)).all)
     assert not list(door.folder.rglob("*.mp4"))
 
 
@@ -158,6 +160,6 @@ def test_training_on_day_and_night_beats_a_scene_that_misses_most_people(camera,
         for path, start, seconds in zip(lights.clips(number), (0, 8), (8, 3), strict=True):
             part = f"-ss {start + 11 * number} -t {seconds} -vf {light} -preset ultrafast -crf 18".split()
             subprocess.run(["ffmpeg", "-v", "error", "-i", example_clip, *part, path], check=True)
-    outcome = give("retrain", door, (0, 1))
+    outcome = run_job("retrain", door, (0, 1))
     assert "took the new scene" in outcome
     assert Path(camera().scene_in_use.path).name.startswith("relearned")

@@ -252,7 +252,7 @@ def test_a_crash_loses_nothing_that_hindsight_held_back_and_doubles_nothing(tmp_
     at_once, held_back = Counter(ZONES), Counter(ZONES)
     store.open(described(live=True), held_back, keep_tracks=False)
     for number, people in enumerate(results):
-        store.suspect(at_once.update(people), people.clock.timestamp())
+        store.add_provisional(at_once.update(people), people.clock.timestamp())
         for earlier in results[number - 5 : number - 3] if number > 4 and number % 2 else ():
             held_back.update(earlier)
             store.write(earlier)

@@ -267,12 +267,14 @@ def test_sighup_reloads_and_killing_everything_neither_loses_a_count_nor_doubles
         subscriber.expect("passerby/status", "offline")
         saved, told = sum(saved_totals("door").values()), len(crossings())
         with Database(Path("results/door")) as database:
-            hunches = [event for event, _ in database.note("hunches", list) if event["kind"] == "cross"]
+            provisional = [
+                event for event, _ in database.note("provisional", list) if event["kind"] == "cross"
+            ]
         with command():
             wait_for(lambda: len(crossings()) > told)
         subscriber.expect("passerby/buildings/hall/uncertain", "ON")
     assert told <= saved
-    assert sum(saved_totals("door").values()) == saved + len(hunches) + len(crossings()) - told
+    assert sum(saved_totals("door").values()) == saved + len(provisional) + len(crossings()) - told
     assert min(each["id"] for each in crossings()[told:]) > max(each["id"] for each in crossings()[:told])
     stored = [Path("results"), *Path("results").rglob("*")]
     assert not [path for path in stored if path.stat().st_mode & 0o077 or ".jsonl" in path.name]
@@ -304,7 +306,7 @@ def test_a_blind_camera_is_unavailable_with_its_cause_until_the_view_is_back(
         assert todays_counts("door")["missing_by_cause"]["dark"] > 1
 
 
-def test_a_moved_camera_and_new_light_start_lessons_that_end_if_all_is_as_before(
+def test_a_moved_camera_and_new_light_start_jobs_that_end_if_all_is_as_before(
     write_site, short_clip, monkeypatch
 ):
     pictures = [cv2.resize(picture, (384, 288)) for picture in decode(short_clip)[1]]

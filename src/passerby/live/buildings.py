@@ -15,7 +15,7 @@ from passerby.analytics import Event
 from passerby.errors import InputError
 from passerby.files import write_whole
 from passerby.formats.database import Crossing, Database
-from passerby.live.ledger import crossing_of
+from passerby.live.count_writer import crossing_of
 from passerby.live.site import Building, Site
 from passerby.live.status import Status
 

@@ -10,12 +10,12 @@ from time import monotonic, time
 from typing import Any, TypeVar
 
 from passerby.errors import describe
-from passerby.live.lights import GLIMPSES, pixels_of
+from passerby.live.lighting import THUMBNAILS, pixels_of
 from passerby.live.pictures import Painter, unshifted
 from passerby.live.restarts import count_failure, pause_after
 from passerby.live.scenes import load_scene
 from passerby.live.site import Camera
-from passerby.live.status import Glimpse, Status, Style
+from passerby.live.status import Status, Style, Thumbnail
 from passerby.live.store import Store
 from passerby.people import BLIND_CAUSES, People
 from passerby.pipeline import Pipeline
@@ -46,7 +46,7 @@ class CameraThread(threading.Thread):
         self.camera, self._compiled = camera, compiled
         self.store: Store | None = None
         self.pictures: deque[tuple[Style, bytes]] = deque()
-        self.glimpses: deque[Glimpse] = deque()
+        self.thumbnails: deque[Thumbnail] = deque()
         self._stopping, self._outdated = False, threading.Event()
         self._video: Video | None = None
         self._pipeline: Pipeline | None = None
@@ -55,7 +55,7 @@ class CameraThread(threading.Thread):
         self._frames_before = self._dropped_before = 0
         self._history: deque[tuple[float, int]] = deque(maxlen=RATE_HEARTBEATS + 1)
         self._wanted: set[Style] = set()
-        self._painter, self._looked_at, self._next_glimpse = Painter(), -math.inf, 0.0
+        self._painter, self._looked_at, self._next_thumbnail = Painter(), -math.inf, 0.0
 
     def run(self) -> None:
         failures = 0
@@ -85,7 +85,7 @@ class CameraThread(threading.Thread):
         self._stopping = True
         self.change(self.camera)
 
-    def look(self, style: Style) -> None:
+    def request_picture(self, style: Style) -> None:
         """The next frame goes to `pictures`."""
         self._wanted.add(style)
         self._looked_at = monotonic()
@@ -167,13 +167,13 @@ class CameraThread(threading.Thread):
         def glance(people: People, frame: Frame) -> None:
             self._size = frame.size
             if pipeline.presence.events and camera.hindsight and frame.clock:
-                store.suspect(pipeline.presence.events, frame.clock.timestamp())
+                store.add_provisional(pipeline.presence.events, frame.clock.timestamp())
             while self._wanted:
                 self._paint(self._wanted.pop(), people, frame, pipeline, store)
-            if monotonic() >= self._next_glimpse and not people.blind:
-                self._next_glimpse = monotonic() + camera.patience / GLIMPSES
+            if monotonic() >= self._next_thumbnail and not people.blind:
+                self._next_thumbnail = monotonic() + camera.patience / THUMBNAILS
                 shift = people.shift[0] / frame.size[0], people.shift[1] / frame.size[1]
-                self.glimpses.append(Glimpse(pixels_of(unshifted(frame.bgr(), people.shift)), shift))
+                self.thumbnails.append(Thumbnail(pixels_of(unshifted(frame.bgr(), people.shift)), shift))
 
         self._pipeline = pipeline
         try:

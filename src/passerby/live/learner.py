@@ -1,4 +1,4 @@
-"""Gives the cameras their lessons: one at a time, in a process that yields to all others."""
+"""Runs the cameras' learning jobs: one at a time, in a process that yields to all others."""
 
 from collections.abc import Sequence
 from multiprocessing.connection import Connection
@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from passerby.batch.processes import collect_warnings, exit_with
 from passerby.errors import describe
+from passerby.live.learning_plan import LearningJob, LearningPlan
 from passerby.live.restarts import Child, lower_priority, pause_after
 from passerby.live.site import Camera, LearningTable
-from passerby.live.syllabus import Lesson, Syllabus
 
 # Long, as the process gets only what the cameras leave, and first downloads the generic detector.
 SILENT_SECONDS = 3600.0
@@ -18,54 +18,56 @@ PAUSE_FACTOR, LEISURELY_PAUSE_FACTOR = 10, 60
 _PROGRESS_SECONDS = 0.5
 
 
-class Report(NamedTuple):
-    """How a lesson is going. Its `state` is "learning", "failed" or "done"."""
+class JobStatus(NamedTuple):
+    """How a job is going. Its `state` is "learning", "failed" or "done"."""
 
     state: str
     detail: str = ""
 
 
 class Learner:
-    """A lesson that fails, because its camera is off or nobody passed, goes to the back of the queue.
+    """A job that fails, because its camera is off or nobody passed, goes to the back of the queue.
 
     Attributes:
-        reports: The latest on each lesson that is still wanted.
+        reports: The latest on each job that is still wanted.
     """
 
     def __init__(self) -> None:
-        self._running: tuple[Lesson, Child] | None = None
-        self._failures: dict[Lesson, tuple[int, float]] = {}  # how many, and when to try again
-        self.reports: dict[Lesson, Report] = {}
+        self._running: tuple[LearningJob, Child] | None = None
+        self._failures: dict[LearningJob, tuple[int, float]] = {}  # how many, and when to try again
+        self.reports: dict[LearningJob, JobStatus] = {}
 
-    def poll(self, wanted: dict[Lesson, Syllabus], settings: LearningTable) -> tuple[Lesson, Report] | None:
-        """Breaks off a lesson that is no longer `wanted`, or that holds up an urgent one.
+    def poll(
+        self, wanted: dict[LearningJob, LearningPlan], settings: LearningTable
+    ) -> tuple[LearningJob, JobStatus] | None:
+        """Breaks off a job that is no longer `wanted`, or that holds up an urgent one.
 
         Returns one that has just ended, and how.
         """
-        self._failures = {lesson: each for lesson, each in self._failures.items() if lesson in wanted}
-        self.reports = {lesson: each for lesson, each in self.reports.items() if lesson in wanted}
+        self._failures = {job: each for job, each in self._failures.items() if job in wanted}
+        self.reports = {job: each for job, each in self.reports.items() if job in wanted}
         due = self._due(list(wanted))
         if self._running is None:
             if due:
-                lesson, syllabus = due[0], wanted[due[0]]
-                arguments = lesson, syllabus.camera, settings, syllabus.shift
-                self._running = lesson, Child(_teach, *arguments, silent_seconds=SILENT_SECONDS)
-                self.reports[lesson] = Report("learning", "Starting")
+                job, plan = due[0], wanted[due[0]]
+                arguments = job, plan.camera, settings, plan.shift
+                self._running = job, Child(_learn, *arguments, silent_seconds=SILENT_SECONDS)
+                self.reports[job] = JobStatus("learning", "Starting")
             return None
-        lesson, child = self._running
-        report = [self.reports.get(lesson, Report("learning")), *child.messages()][-1]
+        job, child = self._running
+        report = [self.reports.get(job, JobStatus("learning")), *child.messages()][-1]
         if child.ending and report.state == "learning":
-            report = Report("failed", f"The learning process {child.ending}.")
-        self.reports[lesson] = report
+            report = JobStatus("failed", f"The learning process {child.ending}.")
+        self.reports[job] = report
         if report.state != "learning":
             self.close()
-            failures = self._failures.get(lesson, (0, 0.0))[0] + 1
-            pause = (PAUSE_FACTOR if lesson.urgent else LEISURELY_PAUSE_FACTOR) * pause_after(failures)
-            self._failures[lesson] = failures, monotonic() + pause  # one that was done is not wanted by then
-            return lesson, report
-        if lesson not in wanted or (due and due[0].urgent and not lesson.urgent):
+            failures = self._failures.get(job, (0, 0.0))[0] + 1
+            pause = (PAUSE_FACTOR if job.urgent else LEISURELY_PAUSE_FACTOR) * pause_after(failures)
+            self._failures[job] = failures, monotonic() + pause  # one that was done is not wanted by then
+            return job, report
+        if job not in wanted or (due and due[0].urgent and not job.urgent):
             self.close()
-            del self.reports[lesson]
+            del self.reports[job]
         return None
 
     def close(self) -> None:
@@ -73,15 +75,15 @@ class Learner:
             self._running[1].kill()
         self._running = None
 
-    def _due(self, wanted: Sequence[Lesson]) -> list[Lesson]:
-        times = {lesson: self._failures.get(lesson, (0, 0.0))[1] for lesson in wanted}
+    def _due(self, wanted: Sequence[LearningJob]) -> list[LearningJob]:
+        times = {job: self._failures.get(job, (0, 0.0))[1] for job in wanted}
         return sorted(
             (each for each in times if times[each] <= monotonic()), key=lambda e: (not e.urgent, times[e])
         )
 
 
-def _teach(
-    parent: Connection, lesson: Lesson, camera: Camera, settings: LearningTable, shift: tuple[float, float]
+def _learn(
+    parent: Connection, job: LearningJob, camera: Camera, settings: LearningTable, shift: tuple[float, float]
 ) -> None:
     lower_priority()
     exit_with(parent)
@@ -91,12 +93,12 @@ def _teach(
         nonlocal due
         if monotonic() >= due:
             due = monotonic() + _PROGRESS_SECONDS
-            parent.send(Report("learning", f"{stage}: {done / total:.0%}" if total else stage))
+            parent.send(JobStatus("learning", f"{stage}: {done / total:.0%}" if total else stage))
 
     with collect_warnings():  # they hold the URL, and a failure's message says what matters
         try:
-            from passerby.live.lessons import give
+            from passerby.live.learning_jobs import run_job
 
-            parent.send(Report("done", give(lesson, camera, settings, shift, progress)))
+            parent.send(JobStatus("done", run_job(job, camera, settings, shift, progress)))
         except Exception as error:
-            parent.send(Report("failed", describe(error)))
+            parent.send(JobStatus("failed", describe(error)))

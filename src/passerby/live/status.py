@@ -54,14 +54,14 @@ class Status:
         return self.state == "running" and not (self.detail or self.unconfirmed)
 
 
-class Look(NamedTuple):
+class PictureRequest(NamedTuple):
     """Asks a worker for one picture."""
 
     camera: str
     style: Style
 
 
-class Glimpse(NamedTuple):
+class Thumbnail(NamedTuple):
     """A few pixels that tell a camera's light, and how far its view has shifted, as shares of it."""
 
     pixels: bytes
@@ -75,5 +75,5 @@ class Heartbeat(NamedTuple):
     statuses: dict[str, Status]
     events: list[tuple[str, Event]]
     warnings: list[str]
-    pictures: dict[Look, bytes]
-    glimpses: dict[str, Glimpse]
+    pictures: dict[PictureRequest, bytes]
+    thumbnails: dict[str, Thumbnail]

@@ -11,18 +11,18 @@ from passerby.analytics import Counter, Event, Zones
 from passerby.analytics.outages import cause_of
 from passerby.analytics.tally import Presence, Tally
 from passerby.formats.database import QUARTER
+from passerby.live.count_writer import CountWriter, Stretch
 from passerby.live.daily_counts import totals_of
 from passerby.live.daily_tracks import DailyTracks
-from passerby.live.ledger import Ledger, Stretch
 from passerby.live.status import Totals
 from passerby.people import People
 from passerby.video import Video
 
-_HANDOVER_SECONDS = 1.0  # of video, between two stretches that go to the ledger
+_HANDOVER_SECONDS = 1.0  # of video, between two stretches that go to the writer
 _CLOCK_SLACK = 1.0  # seconds by which a frame's clock may be out of step with its time
 
 
-class _Hunch(NamedTuple):
+class _Provisional(NamedTuple):
     event: Event
     noticed: float
 
@@ -45,9 +45,9 @@ class Store:
 
     def __init__(self, folder: Path, zones: Zones, now: float) -> None:
         self._folder, self.zones = folder, zones
-        self._ledger = Ledger(folder, now)
+        self._writer = CountWriter(folder, now)
         self.events: deque[Event] = deque()
-        self._queue: deque[Stretch | Event | _Hunch | _EndOfRun | date] = deque()
+        self._queue: deque[Stretch | Event | _Provisional | _EndOfRun | date] = deque()
         self._tracks: DailyTracks | None = None
         self._latest: People | None = None  # of this run
         self._id_offset = 0
@@ -56,20 +56,20 @@ class Store:
 
     @property
     def totals(self) -> Totals:
-        return self._of_present_shapes(self._ledger.totals)
+        return self._of_present_shapes(self._writer.totals)
 
     @property
     def today(self) -> Totals:
-        return self._of_present_shapes(self._ledger.today)
+        return self._of_present_shapes(self._writer.today)
 
     @property
     def seconds_today(self) -> float:
-        return self._ledger.today.seconds
+        return self._writer.today.seconds
 
     @property
     def problem(self) -> str:
         """What is not being written, and why."""
-        if failure := self._ledger.failure:
+        if failure := self._writer.failure:
             return f"Counts go on, but are not saved. {failure}"
         if self._tracks and (failure := self._tracks.failure):
             return f"Counts go on, but tracks are not saved. {failure}"
@@ -78,10 +78,10 @@ class Store:
     def open(self, video: Video, counter: Counter, *, keep_tracks: bool = True) -> None:
         """Begins a run."""
         self._counter = counter
-        bookmark = self._tracks.bookmark if self._tracks else self._ledger.bookmark
+        bookmark = self._tracks.bookmark if self._tracks else self._writer.bookmark
         self._tracks = DailyTracks(self._folder, video, bookmark, self._queue.append) if keep_tracks else None
         waiting = [each.id for each in self._queue.copy() if isinstance(each, Event)]
-        self._id_offset = max([self._ledger.highest_id, *waiting])
+        self._id_offset = max([self._writer.highest_id, *waiting])
 
     def write(self, people: People) -> None:
         clock = people.clock or datetime.now()
@@ -94,9 +94,9 @@ class Store:
             self._hand_over()
             self._queue.extend(map(self._renumbered, self._counter.events))
 
-    def suspect(self, events: list[Event], noticed: float) -> None:
+    def add_provisional(self, events: list[Event], noticed: float) -> None:
         """Takes what was counted without hindsight, to stand in for what a crash would lose."""
-        self._queue.extend(_Hunch(self._renumbered(each), noticed) for each in events)
+        self._queue.extend(_Provisional(self._renumbered(each), noticed) for each in events)
 
     def close(self, *, complete: bool) -> None:
         if self._tracks:
@@ -108,24 +108,24 @@ class Store:
 
     def save(self, now: float, *, last: bool = False) -> None:
         """Writes new counts at once, and the rest now and then. A failure is its `problem`."""
-        ledger, events = self._ledger, []
+        writer, events = self._writer, []
         while self._queue:
             match self._queue[0]:
                 case Stretch() as stretch:
-                    ledger.add_stretch(stretch)
+                    writer.add_stretch(stretch)
                 case Event() as event:
-                    ledger.count(event)
+                    writer.count(event)
                     events.append(event)
-                case _Hunch(event, noticed):
-                    ledger.suspect(event, noticed)
+                case _Provisional(event, noticed):
+                    writer.add_provisional(event, noticed)
                 case _EndOfRun():
-                    ledger.settle(math.inf)
+                    writer.settle(math.inf)
                 case date() as day:
-                    ledger.claim(day)
+                    writer.claim(day)
             self._queue.popleft()  # only now, so that `open` finds each id in one place or the other
         if self._tracks:
-            ledger.bookmark = self._tracks.bookmark
-        ledger.save(now, last=last)
+            writer.bookmark = self._tracks.bookmark
+        writer.save(now, last=last)
         self.events += events
 
     def _of_present_shapes(self, tally: Tally) -> Totals:

@@ -17,15 +17,15 @@ from passerby.files import DiskFullError, check_outputs, open_exclusively, writi
 from passerby.formats.changes import Change, changes_in, define, is_unconfirmed, record
 from passerby.live.buildings import Buildings, Headcount
 from passerby.live.daily_counts import open_database
-from passerby.live.gallery import Gallery
 from passerby.live.home_assistant import Devices
 from passerby.live.housekeeping import Housekeeper
 from passerby.live.learner import Learner
+from passerby.live.learning_plan import LearningPlan
+from passerby.live.picture_cache import PictureCache
 from passerby.live.reloading import Reloader
 from passerby.live.scenes import load_scene
 from passerby.live.site import Camera, Site
 from passerby.live.status import Heartbeat, Status
-from passerby.live.syllabus import Syllabus
 from passerby.live.workers import Workers
 from passerby.people import BLIND_CAUSES
 
@@ -80,7 +80,7 @@ def _check(camera: Camera) -> None:
 
 
 class Supervisor:
-    """Other threads may read its attributes and use `gallery`. For anything else they go through `call`.
+    """Other threads may read its attributes and use `pictures`. For anything else they go through `call`.
 
     Attributes:
         problems: What is wrong with the site as a whole, by where it comes from.
@@ -94,10 +94,10 @@ class Supervisor:
         self._devices = Devices(site)
         self._reloader, self._workers, self._learner = Reloader(site), Workers(site), Learner()
         self._buildings, self._housekeeper = Buildings(site, time()), Housekeeper()
-        self.gallery = Gallery(self._workers.look)
+        self.pictures = PictureCache(self._workers.request_picture)
         self._calls: SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = SimpleQueue()
         self._told: dict[str, Status] = {}  # by the workers
-        self._syllabi: dict[str, Syllabus] = {}
+        self._plans: dict[str, LearningPlan] = {}
         self._changes: dict[str, list[Change]] = {}
         self._undefined: set[str] = set()  # cameras whose shapes could not be noted in their database
         self._can_learn = find_spec("torch") is not None
@@ -117,9 +117,9 @@ class Supervisor:
         for heartbeat in self._workers.poll():
             self._handle(heartbeat)
         self._follow_files(at_once=False)
-        self._teach()
+        self._learn()
         self._housekeeper.poll(self.site)
-        self.gallery.clear_old()
+        self.pictures.clear_old()
         self._count_heads()
         while not self._calls.empty():
             function, future = self._calls.get()
@@ -171,17 +171,17 @@ class Supervisor:
         self.complain("files", problem and f"{problem} The earlier settings stay in force.")
 
     def _apply(self, site: Site) -> None:
-        before = {name: each.camera for name, each in self._syllabi.items()}
+        before = {name: each.camera for name, each in self._plans.items()}
         names = [camera.name for camera in site.cameras]
         self._told = {name: self._told.get(name, Status("starting")) for name in names}
         self.statuses = self._told | {name: each for name, each in self.statuses.items() if name in names}
-        self.site, self._syllabi = site, {name: self._syllabi[name] for name in names if name in before}
+        self.site, self._plans = site, {name: self._plans[name] for name in names if name in before}
         for camera in site.cameras:
             if camera != (old := before.get(camera.name)):
                 self._define(camera)
             if not old or (old.url, old.scene_in_use) != (camera.url, camera.scene_in_use):
-                self._syllabi[camera.name] = Syllabus(camera)
-            self._syllabi[camera.name].camera = camera
+                self._plans[camera.name] = LearningPlan(camera)
+            self._plans[camera.name].camera = camera
         self._workers.assign(site)
         self._buildings.change(site, time())
         self._housekeeper.hurry()
@@ -211,10 +211,10 @@ class Supervisor:
             self._buildings.note(name, event)
         for name in heartbeat.statuses.keys() & self._told.keys():
             self._hear(name, heartbeat.statuses[name])
-        for name in heartbeat.glimpses.keys() & self._told.keys():
-            if self._can_learn and self.site.learning.again and self._syllabi[name].camera.scene_in_use:
-                self._syllabi[name].note_glimpse(heartbeat.glimpses[name], time())
-        self.gallery.add(heartbeat.pictures)
+        for name in heartbeat.thumbnails.keys() & self._told.keys():
+            if self._can_learn and self.site.learning.again and self._plans[name].camera.scene_in_use:
+                self._plans[name].note_thumbnail(heartbeat.thumbnails[name], time())
+        self.pictures.add(heartbeat.pictures)
 
     def _hear(self, name: str, status: Status) -> None:
         earlier = self._told[name]
@@ -226,30 +226,26 @@ class Supervisor:
             self._define(self.site.camera(name))
             self._housekeeper.hurry()
         self._told[name] = status
-        self._syllabi[name].note_state(status.state, time())
+        self._plans[name].note_state(status.state, time())
         self._update(name)
 
-    def _teach(self) -> None:
+    def _learn(self) -> None:
         settings, now = self.site.learning, time()
-        wanted = {
-            lesson: each for each in self._syllabi.values() if (lesson := each.next_lesson(settings, now))
-        }
+        wanted = {job: each for each in self._plans.values() if (job := each.next_job(settings, now))}
         if not (ended := self._learner.poll(wanted, settings)):
             return
-        lesson, (state, detail) = ended
-        if state == "done" or lesson.kind != "first":  # whose failure is the camera's state
+        job, (state, detail) = ended
+        if state == "done" or job.kind != "first":  # whose failure is the camera's state
             level = logging.INFO if state == "done" else logging.WARNING
-            log.log(level, "%s: %s", lesson.name, self.site.hide_secrets(detail))
-        if syllabus := self._syllabi.get(lesson.name):
-            syllabus.refresh()
+            log.log(level, "%s: %s", job.name, self.site.hide_secrets(detail))
+        if plan := self._plans.get(job.name):
+            plan.refresh()
         self.reload()
 
     def _update(self, name: str) -> None:
         """Puts together what its worker, the learner and its database say."""
         status, earlier, changes = self._told[name], self.statuses[name], self._changes[name]
-        lesson, report = next(
-            ((e, r) for e, r in self._learner.reports.items() if e.name == name), (None, None)
-        )
+        job, report = next(((e, r) for e, r in self._learner.reports.items() if e.name == name), (None, None))
         learning = self.site.hide_secrets(report.detail) if report and report.state != "done" else ""
         more: dict[str, Any] = {
             "changed": changes[-1] if changes else None,
@@ -257,8 +253,8 @@ class Supervisor:
         }
         if status.totals is None:
             more |= {key: getattr(earlier, key) for key in ("totals", "today", "seconds_today", "size")}
-        if self._syllabi[name].camera.scene_in_use:
-            more["learning"] = learning if lesson and lesson.kind != "first" else ""
+        if self._plans[name].camera.scene_in_use:
+            more["learning"] = learning if job and job.kind != "first" else ""
             more["state"] = "starting" if status.state == "waiting" else status.state
         elif status.state in ("starting", "waiting"):
             more["state"] = report.state if report and learning else "waiting"

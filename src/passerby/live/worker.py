@@ -18,14 +18,14 @@ from passerby.batch.processes import collect_warnings
 from passerby.compiling import compile_all
 from passerby.live.camera import CameraThread, drained
 from passerby.live.site import Camera
-from passerby.live.status import HEARTBEAT_SECONDS, STOP_SECONDS, Heartbeat, Look, Status
+from passerby.live.status import HEARTBEAT_SECONDS, STOP_SECONDS, Heartbeat, PictureRequest, Status
 from passerby.people import BLIND_CAUSES
 
 
 def serve(parent: Connection, cameras: Sequence[Camera], hang_seconds: float) -> None:
     """Runs `cameras` until the parent sends None or is gone, or a camera hangs.
 
-    The parent may also send a `Look`, or a list of cameras that takes the place of these.
+    The parent may also send a `PictureRequest`, or a list of cameras that takes the place of these.
     """
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with collect_warnings() as records, suppress(EOFError, OSError):
@@ -40,7 +40,10 @@ def serve(parent: Connection, cameras: Sequence[Camera], hang_seconds: float) ->
                 elif parent.poll(max(due - monotonic(), 0)):
                     if (order := parent.recv()) is None:
                         break
-                    worker.look(order) if isinstance(order, Look) else worker.assign(order)
+                    if isinstance(order, PictureRequest):
+                        worker.request_picture(order)
+                    else:
+                        worker.assign(order)
         finally:
             worker.assign([])
             parent.send(worker.heartbeat())
@@ -74,9 +77,9 @@ class _Worker:
             elif self._threads[camera.name].camera != camera:
                 self._threads[camera.name].change(camera)
 
-    def look(self, look: Look) -> None:
-        if thread := self._threads.get(look.camera):
-            thread.look(look.style)
+    def request_picture(self, request: PictureRequest) -> None:
+        if thread := self._threads.get(request.camera):
+            thread.request_picture(request.style)
 
     def heartbeat(self) -> Heartbeat:
         for thread in self._threads.values():
@@ -88,8 +91,10 @@ class _Worker:
             beat.statuses[name] = self._watchdog.check(name, status) if beat.ready else status
             if thread.store:
                 beat.events.extend((name, event) for event in drained(thread.store.events))
-            beat.pictures.update((Look(name, style), picture) for style, picture in drained(thread.pictures))
-            beat.glimpses.update((name, glimpse) for glimpse in drained(thread.glimpses))
+            beat.pictures.update(
+                (PictureRequest(name, style), picture) for style, picture in drained(thread.pictures)
+            )
+            beat.thumbnails.update((name, thumbnail) for thumbnail in drained(thread.thumbnails))
         for record in [self._records.pop(0) for _ in range(len(self._records))]:
             camera = f"{record.threadName}: " if record.threadName in threads else ""
             beat.warnings.append(camera + record.getMessage())

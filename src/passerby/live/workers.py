@@ -7,7 +7,7 @@ from time import monotonic, sleep
 
 from passerby.live.restarts import START_SECONDS, Child, count_failure, pause_after
 from passerby.live.site import Camera, Site
-from passerby.live.status import HEARTBEAT_SECONDS, STOP_SECONDS, Heartbeat, Look, Status
+from passerby.live.status import HEARTBEAT_SECONDS, STOP_SECONDS, Heartbeat, PictureRequest, Status
 
 MAX_EXTRA_WORKERS = 6  # for setting faulty cameras apart; the limit is what keeps memory bounded
 
@@ -43,11 +43,11 @@ class Workers:
             if worker.child:
                 worker.child.send(self._cameras_of(worker))
 
-    def look(self, look: Look) -> None:
+    def request_picture(self, request: PictureRequest) -> None:
         """Any thread may call this."""
         for worker in self._workers.copy():
-            if look.camera in worker.names and (child := worker.child):
-                child.send(look)
+            if request.camera in worker.names and (child := worker.child):
+                child.send(request)
 
     def poll(self) -> Iterator[Heartbeat]:
         """Waits a moment for news. For a worker that has ended, it speaks in its place."""

@@ -14,7 +14,7 @@ from passerby.live import site_file
 from passerby.live.buildings import Headcount
 from passerby.live.site import Site, check_name, is_loopback
 from passerby.live.site_file import as_typed, network_url
-from passerby.live.status import Look, Status, Style
+from passerby.live.status import PictureRequest, Status, Style
 from passerby.live.web import camera_or_404, supervisor
 from passerby.live.web.access import sign_in
 from passerby.settings import check, convert
@@ -81,8 +81,8 @@ def site() -> Answer:
 @routes.get("/cameras/<name>/picture.jpg")
 def picture(name: str) -> Response:
     style: Any = check(request.args.get("style", "full"), Style, "style")
-    boss, look = supervisor(), Look(camera_or_404(name).name, style)
-    if not (jpeg := boss.gallery.picture(look, wait=not boss.why_no_picture(name))):
+    boss, wanted = supervisor(), PictureRequest(camera_or_404(name).name, style)
+    if not (jpeg := boss.pictures.picture(wanted, wait=not boss.why_no_picture(name))):
         abort(503, boss.why_no_picture(name) or "Waiting for the camera.")
     return Response(jpeg, mimetype="image/jpeg")
 

@@ -12,7 +12,7 @@ from passerby.formats.database import Database
 from passerby.formats.stored_counts import folder_of
 from passerby.live.scenes import load_scene
 from passerby.live.site import is_loopback
-from passerby.live.status import Look
+from passerby.live.status import PictureRequest
 from passerby.live.web import camera_or_404, supervisor
 from passerby.reports.editor import editor_start
 from passerby.reports.rendering import photo_uri, render
@@ -51,7 +51,7 @@ def lines(name: str) -> str:
     camera, boss = camera_or_404(name), supervisor()
     scene = load_scene(camera.scene_in_use.path) if camera.scene_in_use else None
     if not (boss.statuses[name].size or scene):
-        boss.gallery.picture(Look(name, "plain"))  # with which comes its size
+        boss.pictures.picture(PictureRequest(name, "plain"))  # with which comes its size
     if not (size := boss.statuses[name].size or (scene and (camera.zones.size or scene.size))):
         abort(503, f"There is no picture to draw on yet. {boss.why_no_picture(name)}")
     start, still = editor_start(size, camera.zones, scene), photo_uri(scene.background) if scene else "data:,"

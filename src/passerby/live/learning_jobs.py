@@ -17,11 +17,11 @@ from passerby.formats.database import Database
 from passerby.learning import learn
 from passerby.learning.comparison import compare
 from passerby.learning.footage import Shot, sample_footage
-from passerby.live.lights import Lights, delete_footage, forget_lights
+from passerby.live.learning_plan import LearningJob
+from passerby.live.lighting import LightingConditions, delete_footage, forget_lighting
 from passerby.live.pictures import unshifted
 from passerby.live.scenes import fingerprint, load_scene, save_relearned
 from passerby.live.site import Camera, LearningTable
-from passerby.live.syllabus import Lesson
 from passerby.scene.tiles import to_bgr
 from passerby.settings import Progress
 from passerby.video import Video
@@ -29,19 +29,19 @@ from passerby.video import Video
 _CHECK_SHARE = 0.25  # of a light's footage, which no scene is trained on
 
 
-def give(
-    lesson: Lesson, camera: Camera, settings: LearningTable, shift: tuple[float, float], progress: Progress
+def run_job(
+    job: LearningJob, camera: Camera, settings: LearningTable, shift: tuple[float, float], progress: Progress
 ) -> str:
     """Returns what came of it, in words."""
     require_extra("learn", "torch", "transformers")
-    if lesson.kind == "retrain":
-        return _retrain(camera, lesson.lights, settings, progress)
+    if job.kind == "retrain":
+        return _retrain(camera, job.lights, settings, progress)
     Video(camera.url).close()  # one that is off should say so now, and not after torch has loaded
-    if lesson.kind == "film":
-        return _film(camera, *lesson.lights, shift=shift, effort=settings.effort, progress=progress)
+    if job.kind == "film":
+        return _film(camera, *job.lights, shift=shift, effort=settings.effort, progress=progress)
     scene = learn([camera.url], progress=progress, **settings.arguments)
-    forget_lights(camera.folder)
-    if lesson.kind == "first":
+    forget_lighting(camera.folder)
+    if job.kind == "first":
         scene.save(camera.scene)
         return f"Saved its scene as {camera.scene}. {scene.evidence}".rstrip()
     _record(camera, "moved")  # first, so that no crash leaves a new view unannounced
@@ -54,7 +54,7 @@ def _film(
 ) -> str:
     assert camera.scene_in_use
     scene = load_scene(camera.scene_in_use.path)
-    lights = Lights(camera.folder, fingerprint(camera.scene), scene.background)
+    lights = LightingConditions(camera.folder, fingerprint(camera.scene), scene.background)
     lights.save()
     shots = sample_footage([camera.url], None, effort, progress).shots
     cut = round(len(shots) * (1 - _CHECK_SHARE))
@@ -86,7 +86,10 @@ def _save_clip(path: Path, shots: Sequence[Shot], size: tuple[int, int], shift: 
 
 def _retrain(camera: Camera, numbers: Sequence[int], settings: LearningTable, progress: Progress) -> str:
     assert camera.scene_in_use
-    old, lights = load_scene(camera.scene_in_use.path), Lights(camera.folder, fingerprint(camera.scene))
+    old, lights = (
+        load_scene(camera.scene_in_use.path),
+        LightingConditions(camera.folder, fingerprint(camera.scene)),
+    )
     teacher = pretrained_detector("generic", settings.teacher, None, device=settings.device)
     try:
         new = learn([lights.clips(number)[0] for number in numbers], progress=progress, **settings.arguments)

@@ -7,10 +7,16 @@ from typing import Literal, NamedTuple
 
 from passerby.analytics.lengths import DAY
 from passerby.errors import PasserbyError
-from passerby.live.lights import FOOTAGE_SECONDS, GLIMPSES, Lights, delete_footage, steady_light
+from passerby.live.lighting import (
+    FOOTAGE_SECONDS,
+    THUMBNAILS,
+    LightingConditions,
+    delete_footage,
+    steady_lighting,
+)
 from passerby.live.scenes import Version, fingerprint, load_scene
 from passerby.live.site import Camera, LearningTable
-from passerby.live.status import Glimpse
+from passerby.live.status import Thumbnail
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +24,7 @@ GATHERING_SECONDS = DAY  # for every light that a camera knows to come round and
 _SWEEP_SECONDS = 3600.0
 
 
-class Lesson(NamedTuple):
+class LearningJob(NamedTuple):
     """While two are equal, the first need not be begun again.
 
     Attributes:
@@ -37,10 +43,10 @@ class Lesson(NamedTuple):
         return self.kind in ("first", "moved")
 
     def __repr__(self) -> str:
-        return f"Lesson({self.kind!r}, {self.name!r})"  # and no password
+        return f"LearningJob({self.kind!r}, {self.name!r})"  # and no password
 
 
-class Syllabus:
+class LearningPlan:
     """One camera's, for as long as its scene stays the same. Times are in seconds since 1970.
 
     Attributes:
@@ -51,8 +57,8 @@ class Syllabus:
         self.camera, self.shift = camera, (0.0, 0.0)
         self._moved_since, self._swept = math.inf, -math.inf
         self._state = "starting"
-        self._glimpses: deque[Glimpse] = deque(maxlen=GLIMPSES)
-        self._lights: Lights | None = None
+        self._thumbnails: deque[Thumbnail] = deque(maxlen=THUMBNAILS)
+        self._lights: LightingConditions | None = None
         self._light: int | None = None
         self._filmed: list[int] = []
 
@@ -60,14 +66,14 @@ class Syllabus:
         """A camera that loses its connection meanwhile, or spends the night in the dark, is still moved."""
         if state == "moved":
             self._moved_since = min(self._moved_since, now)
-            self._glimpses.clear()
+            self._thumbnails.clear()
         elif state == "running":
             self._moved_since = math.inf
         self._state = state
 
-    def note_glimpse(self, glimpse: Glimpse, now: float) -> None:
-        self._glimpses.append(glimpse)
-        self.shift, pixels = glimpse.shift, steady_light(self._glimpses)
+    def note_thumbnail(self, thumbnail: Thumbnail, now: float) -> None:
+        self._thumbnails.append(thumbnail)
+        self.shift, pixels = thumbnail.shift, steady_lighting(self._thumbnails)
         try:
             self._light = self._known_lights().recognise(pixels, now) if pixels else None
         except PasserbyError as error:
@@ -75,37 +81,37 @@ class Syllabus:
         self._filmed = self._lights.filmed() if self._lights else []
 
     def refresh(self) -> None:
-        """After a lesson, which may have changed the files."""
+        """After a job, which may have changed the files."""
         self._lights, self._light, self._filmed = None, None, []
 
-    def next_lesson(self, settings: LearningTable, now: float) -> Lesson | None:
+    def next_job(self, settings: LearningTable, now: float) -> LearningJob | None:
         camera = self.camera
         about = camera.name, camera.url, camera.scene_in_use
         if not camera.scene_in_use:
-            return Lesson("first", *about)
+            return LearningJob("first", *about)
         if abs(now - self._swept) >= _SWEEP_SECONDS and not (settings.again and settings.keep_footage):
             self._swept = now
             delete_footage(camera.folder, now - FOOTAGE_SECONDS if settings.again else math.inf)
         if not settings.again:
             return None
         if now - self._moved_since >= settings.patience:
-            return Lesson("moved", *about) if self._state == "moved" else None
+            return LearningJob("moved", *about) if self._state == "moved" else None
         lights = self._lights.all if self._lights else []
         new = [number for number, each in enumerate(lights) if not each.tried]
         old, filmed = [number for number, each in enumerate(lights) if each.tried], set(self._filmed)
         # Footage of a known light is of use only beside that of a new one.
         wanted = self._light in new or filmed.intersection(new) or settings.keep_footage
         if self._state == "running" and self._light is not None and self._light not in filmed and wanted:
-            return Lesson("film", *about, (self._light,))
+            return LearningJob("film", *about, (self._light,))
         if (ready := filmed.intersection(new)) and filmed.intersection(old):
             waited = now - min(lights[number].found for number in ready)
             if filmed.issuperset(old) or waited >= GATHERING_SECONDS:
-                return Lesson("retrain", *about, tuple(sorted(filmed)))
+                return LearningJob("retrain", *about, tuple(sorted(filmed)))
         return None
 
-    def _known_lights(self) -> Lights:
+    def _known_lights(self) -> LightingConditions:
         if not self._lights:
             assert self.camera.scene_in_use
             background = load_scene(self.camera.scene_in_use.path).background
-            self._lights = Lights(self.camera.folder, fingerprint(self.camera.scene), background)
+            self._lights = LightingConditions(self.camera.folder, fingerprint(self.camera.scene), background)
         return self._lights

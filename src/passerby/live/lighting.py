@@ -15,9 +15,9 @@ from msgspec import Struct
 from passerby.analytics.lengths import DAY
 from passerby.files import write_whole, writing
 from passerby.geometry.boxes import Array
-from passerby.live.status import Glimpse
+from passerby.live.status import Thumbnail
 
-GLIMPSES = 10  # that must agree on a light
+THUMBNAILS = 10  # that must agree on a light
 MAX_LIGHTS = 6
 FOOTAGE_SECONDS = 7 * DAY  # after which footage that was never used is deleted
 _FOLDER = "footage"
@@ -46,11 +46,11 @@ def alike(one: bytes, other: bytes) -> bool:
     )
 
 
-def steady_light(glimpses: deque[Glimpse]) -> bytes | None:
-    """What the last `GLIMPSES` have in common. At dusk, or with a crowd before the lens, that is nothing."""
-    if len(glimpses) < GLIMPSES:
+def steady_lighting(thumbnails: deque[Thumbnail]) -> bytes | None:
+    """What the last `THUMBNAILS` have in common. At dusk, or behind a crowd, that is nothing."""
+    if len(thumbnails) < THUMBNAILS:
         return None
-    pixels = [each.pixels for each in glimpses]
+    pixels = [each.pixels for each in thumbnails]
     median = np.median([np.frombuffer(each, np.uint8) for each in pixels], axis=0).astype(np.uint8).tobytes()
     return median if sum(alike(each, median) for each in pixels) >= _STEADY_SHARE * len(pixels) else None
 
@@ -61,7 +61,7 @@ def _measured(pixels: bytes) -> tuple[Array, float]:
     return (yuv[:, 0] + 1) * gain, gain * np.abs(yuv[:, 1:] - 128).mean() + _COLOUR_NOISE
 
 
-class Light(Struct):
+class Lighting(Struct):
     """It is `tried` once a scene has been learned in it, whether or not that was any better."""
 
     pixels: bytes
@@ -69,12 +69,12 @@ class Light(Struct):
     tried: bool = False
 
 
-class _LightsFile(Struct):
+class _LightingFile(Struct):
     scene: str
-    lights: list[Light]
+    lights: list[Lighting]
 
 
-class Lights:
+class LightingConditions:
     """Those of one camera. They begin anew with its scene's `background` when that is another `scene`.
 
     Attributes:
@@ -83,20 +83,20 @@ class Lights:
 
     def __init__(self, camera_folder: Path, scene: str, background: Array | None = None) -> None:
         self._folder, self._scene = camera_folder / _FOLDER, scene
-        self.all: list[Light] = []
+        self.all: list[Lighting] = []
         with suppress(OSError, msgspec.DecodeError):
-            saved = msgspec.json.decode((self._folder / "lights.json").read_bytes(), type=_LightsFile)
+            saved = msgspec.json.decode((self._folder / "lighting.json").read_bytes(), type=_LightingFile)
             self.all = saved.lights if saved.scene == scene else []
         if not self.all:
-            forget_lights(camera_folder)
-            self.all = [] if background is None else [Light(pixels_of(background), 0.0, tried=True)]
+            forget_lighting(camera_folder)
+            self.all = [] if background is None else [Lighting(pixels_of(background), 0.0, tried=True)]
 
     def recognise(self, pixels: bytes, now: float) -> int | None:
         """The light's number. A new one is added if there is room."""
         known = next((number for number, each in enumerate(self.all) if alike(pixels, each.pixels)), None)
         if known is None and len(self.all) < MAX_LIGHTS:
             known = len(self.all)
-            self.all.append(Light(pixels, now))
+            self.all.append(Lighting(pixels, now))
             self.save()
         return known
 
@@ -115,7 +115,7 @@ class Lights:
     def save(self) -> None:
         with writing(self._folder):
             self._folder.mkdir(exist_ok=True)
-        write_whole(self._folder / "lights.json", msgspec.json.encode(_LightsFile(self._scene, self.all)))
+        write_whole(self._folder / "lighting.json", msgspec.json.encode(_LightingFile(self._scene, self.all)))
 
 
 def delete_footage(camera_folder: Path, before: float = math.inf) -> None:
@@ -125,5 +125,5 @@ def delete_footage(camera_folder: Path, before: float = math.inf) -> None:
                 path.unlink()
 
 
-def forget_lights(camera_folder: Path) -> None:
+def forget_lighting(camera_folder: Path) -> None:
     shutil.rmtree(camera_folder / _FOLDER, ignore_errors=True)

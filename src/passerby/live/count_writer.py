@@ -23,7 +23,7 @@ RETRY_SECONDS = 1.0
 MIN_OUTAGE = 10.0  # seconds; a shorter one is missing time too, but is not listed
 _RESPITE = 1.0  # seconds; with no more video than this between them, two losses are one outage
 _SAME_EVENT = 1.5  # seconds by which hindsight may move one
-_SETTLED = 1.0  # seconds after a hunch, by which hindsight has counted it if it ever will
+_SETTLED = 1.0  # seconds after a provisional count, by which hindsight has counted it if it ever will
 
 
 class Stretch(NamedTuple):
@@ -36,11 +36,11 @@ class Stretch(NamedTuple):
     at: float
 
 
-class Ledger:
+class CountWriter:
     """Hindsight holds counts back for seconds, which a crash would lose.
 
-    So what was counted without it is saved too, as hunches. Each is struck out as hindsight passes it, and a
-    restart counts those that are left.
+    So what was counted without it is saved too, as provisional. Each such count is struck out as hindsight
+    passes it, and a restart counts those that are left.
 
     Attributes:
         totals, today: With what could not be saved.
@@ -57,7 +57,7 @@ class Ledger:
         self._crossings: list[Crossing] = []
         self._outages: list[Outage] = []  # the last may still grow
         self._claims: set[date] = set()
-        self._hunches: list[tuple[Event, float]] = []
+        self._provisional: list[tuple[Event, float]] = []
         self._timed: Span | None = None
         self._urgent, self._saved_at, self._copied_at = True, -math.inf, -math.inf
         self._uncopied: set[date] = set()
@@ -79,22 +79,22 @@ class Ledger:
             self._crossings.append(crossing_of(event))
         else:
             tally.zones[event.name].visits += 1
-        alike = [each for each in self._hunches if _what(each[0]) == _what(event)]
+        alike = [each for each in self._provisional if _what(each[0]) == _what(event)]
         same = [each for each in alike if each[0].id == event.id]
         if same := same or [each for each in alike if abs(_time_of(each[0]) - time) < _SAME_EVENT]:
-            self._hunches.remove(same[0])
+            self._provisional.remove(same[0])
         self.highest_id, self._urgent = max(self.highest_id, event.id), True
 
-    def suspect(self, event: Event, noticed: float) -> None:
+    def add_provisional(self, event: Event, noticed: float) -> None:
         """One from a time that hindsight has already passed may have been counted, and is left out."""
         if event.kind != "leave" and not (self._timed and _time_of(event) <= self._timed[1][0] <= noticed):
-            self._hunches.append((event, noticed))
+            self._provisional.append((event, noticed))
             self._urgent = True
 
     def settle(self, until: float) -> None:
-        left = [each for each in self._hunches if each[1] + _SETTLED > until]
-        self._urgent |= len(left) < len(self._hunches) or until == math.inf
-        self._hunches = left
+        left = [each for each in self._provisional if each[1] + _SETTLED > until]
+        self._urgent |= len(left) < len(self._provisional) or until == math.inf
+        self._provisional = left
 
     def add_stretch(self, stretch: Stretch) -> None:
         start, end, cause, present, at = stretch
@@ -147,17 +147,17 @@ class Ledger:
 
     def _connect(self, now: float) -> Database:
         database = open_database(self._folder, now)
-        # The worker of a killed supervisor may still be settling its hunches, which would then count twice.
+        # The worker of a killed supervisor may still be settling provisional counts, which would count twice.
         self._lock = self._lock or open_exclusively(self._folder / LOCK_FILE, self._folder)
         self.bookmark = database.note("bookmark", Bookmark) or Bookmark()
         self.highest_id = max(self.highest_id, database.note("highest id", int) or 0)
         self._saved = database.totals(), database.day(self._day)
         if timed := database.note("timed", Span):
             self._timed = timed[0], (self._timed or timed)[1]
-        ours, self._hunches = self._hunches, []
-        for event, _ in database.note("hunches", list[tuple[Event, float]]) or ():
+        ours, self._provisional = self._provisional, []
+        for event, _ in database.note("provisional", list[tuple[Event, float]]) or ():
             self.count(event)
-        self._database, self._hunches = database, ours
+        self._database, self._provisional = database, ours
         return database
 
     def _write(self, database: Database, now: float) -> None:
@@ -169,7 +169,7 @@ class Ledger:
                     database.set_outage(outage)
             for day in self._claims:
                 claim(database, day)
-            database.set_note("hunches", self._hunches)
+            database.set_note("provisional", self._provisional)
             database.set_note("bookmark", self.bookmark)
             database.set_note("highest id", self.highest_id)
             if self._timed:
