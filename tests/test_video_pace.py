@@ -144,11 +144,11 @@ def test_a_long_skip_to_a_key_frame_is_an_overload_and_a_gap(tmp_path, monkeypat
 
 def test_live_hindsight_comes_out_at_a_stall_and_equals_a_recordings(scene, tmp_path, monkeypatch):
     camera = SteppedCamera(film(tmp_path / "live.mp4", real_frames()[:40]), monkeypatch)
-    frames, immediate, late = [], [], []
+    tracker, frames, immediate, late = Tracker(scene), [], [], []
 
-    def now(frame, people):
+    def on_frame(frame):
         frames.append(frame)
-        immediate.append(people)
+        immediate.append(tracker.people())
         if len(frames) == 25:
             camera.now += 4
         elif len(frames) == 38:
@@ -158,7 +158,7 @@ def test_live_hindsight_comes_out_at_a_stall_and_equals_a_recordings(scene, tmp_
             camera.send()
 
     camera.send()
-    for people in follow(camera.video, Tracker(scene), hindsight=3, now=now):
+    for people in follow(camera.video, tracker, hindsight=3, on_frame=on_frame):
         late.append(people)
         if len(late) == 25:  # all that was held back, with no further frame sent
             camera.send(2)

@@ -13,7 +13,6 @@ from typing import Any, Protocol, runtime_checkable
 from passerby.analytics import Counter, Zones
 from passerby.files import Closable, PathName, close_all, only_a_part
 from passerby.formats.appending import Continuation, Ending
-from passerby.geometry.boxes import Array
 from passerby.people import People
 from passerby.scene import Scene
 from passerby.settings import DEFAULT_HINDSIGHT
@@ -35,18 +34,6 @@ class PictureSink(Closable, Protocol):
 
     def draw(self, people: People, frame: Frame, *, tracked: bool = True) -> None:
         """A frame is not `tracked` while the view is in doubt, which begins before it is `blind`."""
-
-
-class _TellingTracker(Tracker):
-    """Tells of each frame that it has observed. Unlike `follow`'s `now`, that builds no `People`."""
-
-    on_frame: Callable[[Frame], None] | None = None
-
-    def observe(self, frame: Frame) -> Array:
-        found = super().observe(frame)
-        if self.on_frame:
-            self.on_frame(frame)
-        return found
 
 
 class Pipeline:
@@ -77,7 +64,7 @@ class Pipeline:
         **tracker_options: Any,
     ) -> None:
         zones = zones or Zones()
-        self.tracker = _TellingTracker(zones.measured(scene), ignore=zones.ignored(), **tracker_options)
+        self.tracker = Tracker(zones.measured(scene), ignore=zones.ignored(), **tracker_options)
         self.counter, self.presence = Counter(zones, every), Counter(zones)
         self.present: People | None = None
         self.frames = self.tracked = 0
@@ -114,29 +101,22 @@ class Pipeline:
                 sink.draw(people, frame, tracked=frame.time not in untracked)
             untracked.discard(frame.time)
 
-        def note_presence(frame: Frame, people: People) -> People:
-            self.presence.update(people := renumber_present(people))
-            self.present = people
-            if glance:
-                glance(people, frame)
-            return people
-
-        def now_and_then(frame: Frame) -> None:
+        def on_frame(frame: Frame) -> None:
             nonlocal due
-            self.tracked += 1
-            if frame.time >= due or frame.gap:
-                due = frame.time + GLANCE_SECONDS
-                note_presence(frame, self.tracker.people())
-
-        def at_once(frame: Frame, people: People) -> None:
-            if self.tracker.sight.since < math.inf:
+            if pictured and self.tracker.sight.since < math.inf:
                 untracked.add(frame.time)
-            if video.live:
-                self.tracked += 1
-                draw(note_presence(frame, people), frame)
+            if not video.live:
+                return
+            self.tracked += 1
+            if pictured or frame.time >= due or frame.gap:
+                due = frame.time + GLANCE_SECONDS
+                self.presence.update(present := renumber_present(self.tracker.people()))
+                self.present = present
+                if glance:
+                    glance(present, frame)
+                draw(present, frame)
 
-        self.tracker.on_frame = now_and_then if video.live and not pictured else None
-        results = follow(video, self.tracker, hindsight=self._hindsight, now=at_once if pictured else None)
+        results = follow(video, self.tracker, hindsight=self._hindsight, on_frame=on_frame)
         # Results trail the decoder by seconds. A `SharedVideo` holds their pictures; others decode again.
         pictures = video if pictured and not video.live else repeat(None)
         complete = False
@@ -154,7 +134,6 @@ class Pipeline:
                     video.close()  # what hindsight holds back still comes
             complete = self.frames > 0
         finally:
-            self.tracker.on_frame = None  # it refers back here, which would keep the video in memory
             self.counter.finish()
             self.cut_short = bool(stop and stop.is_set()) and not video.live
             with only_a_part(self.cut_short):

@@ -11,7 +11,7 @@ from passerby.video import Frame, Video
 
 __all__ = ["Tracker", "follow"]
 
-Now = Callable[[Frame, People], object]
+OnFrame = Callable[[Frame], object]
 
 
 def follow(
@@ -19,33 +19,33 @@ def follow(
     tracker: Tracker,
     *,
     hindsight: float | None = None,
-    now: Now | None = None,
+    on_frame: OnFrame | None = None,
 ) -> Iterator[People]:
     """`track`, for callers who hold the video and the tracker.
 
     Results that are held back come out as soon as a live source stalls or is closed.
 
     Args:
-        now: Gets each frame as soon as it is tracked, with its people as they are known without hindsight.
+        on_frame: Gets each frame as soon as it is tracked, while `tracker.people()` tells who is in it.
     """
     live = isinstance(video, Video) and video.live
     if hindsight is None:
         hindsight = 0 if live else DEFAULT_HINDSIGHT
     if check(hindsight, Hindsight, "Hindsight"):
         frames = video.with_stalls() if isinstance(video, Video) else video
-        yield from _with_hindsight(frames, tracker, hindsight, now)
+        yield from _with_hindsight(frames, tracker, hindsight, on_frame)
     else:
         for frame in video:
             people = tracker.step(frame)
-            if now:
-                now(frame, people)
+            if on_frame:
+                on_frame(frame)
             yield people
     if not live:
         tracker.finish()
 
 
 def _with_hindsight(
-    frames: Iterable[Frame | None], tracker: Tracker, seconds: float, now: Now | None
+    frames: Iterable[Frame | None], tracker: Tracker, seconds: float, on_frame: OnFrame | None
 ) -> Iterator[People]:
     delay = Delay(tracker, seconds)
     try:
@@ -54,8 +54,8 @@ def _with_hindsight(
                 yield from delay.flush()
                 continue
             finished = delay.step(frame)
-            if now:
-                now(frame, tracker.people())
+            if on_frame:
+                on_frame(frame)
             yield from finished
     except SourceError:
         yield from delay.flush()  # the frames before it still get their results
