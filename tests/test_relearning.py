@@ -16,6 +16,7 @@ from passerby import Scene
 from passerby.formats.changes import changes_in, is_unconfirmed
 from passerby.formats.database import Database
 from passerby.live import learning_jobs
+from passerby.live.housekeeping import Housekeeper
 from passerby.live.learning_plan import LearningJob, LearningPlan
 from passerby.live.lighting import THUMBNAILS, LightingConditions, alike, pixels_of
 from passerby.live.scenes import fingerprint
@@ -23,7 +24,6 @@ from passerby.live.site import LearningTable, Site
 from passerby.live.status import Thumbnail
 
 SETTINGS = LearningTable(effort=0.05)
-DAY = 86400
 
 
 def infrared(picture):
@@ -91,7 +91,6 @@ def test_new_light_is_filmed_then_the_old_and_then_both_are_trained_on(camera, s
     def film(number):
         for path in LightingConditions(door.folder, fingerprint(door.scene)).clips(number):
             path.touch()
-            os.utime(path, (0, 0))
 
     plan, day, night = LearningPlan(door := camera()), scene.background, infrared(scene.background)
     plan.note_state("running", 0)
@@ -104,8 +103,28 @@ def test_new_light_is_filmed_then_the_old_and_then_both_are_trained_on(camera, s
     assert job_in(day) == ("film", (0,))
     film(0)
     assert job_in(day) == ("retrain", (0, 1))
-    plan.next_job(SETTINGS, 8 * DAY)
-    assert not list(door.folder.rglob("*.mp4"))
+
+
+@pytest.mark.parametrize(
+    ("setting", "kept"), [("", ["1"]), ("keep_footage = true", ["0", "1"]), ("again = false", [])]
+)
+def test_footage_expires_also_after_its_camera_was_removed(camera, scene, tmp_path, setting, kept):
+    lights = day_and_night(door := camera(), scene)
+    for number in 0, 1:
+        lights.clips(number)[0].touch()
+    os.utime(lights.clips(0)[0], (0, 0))
+    (tmp_path / "cameras.toml").write_text(f"[learning]\n{setting}")
+    Housekeeper().poll(Site.load(tmp_path / "cameras.toml"))
+    assert sorted(path.name[0] for path in door.folder.rglob("*.mp4")) == kept
+
+
+def test_the_users_own_footage_is_never_deleted(camera, scene, tmp_path):
+    (own := camera().folder / "footage/monday.mp4").parent.mkdir()
+    own.touch()
+    os.utime(own, (0, 0))
+    day_and_night(camera(), scene)
+    Housekeeper().poll(Site.load(tmp_path / "cameras.toml"))
+    assert own.exists()
 
 
 def test_a_new_view_is_announced_and_leaves_the_users_scene_alone(camera, scene, monkeypatch):

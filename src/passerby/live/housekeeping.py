@@ -1,20 +1,23 @@
-"""Compresses finished days of tracks and deletes expired ones, in a process that yields to the cameras."""
+"""Deletes expired footage and tracks, and compresses finished days in a process that yields to others."""
 
 import gzip
 import logging
+import math
 import shutil
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from multiprocessing.connection import Connection
 from pathlib import Path
-from time import monotonic
+from time import monotonic, time
 
+from passerby.analytics.lengths import DAY
 from passerby.batch.processes import exit_with
 from passerby.errors import PasserbyError
 from passerby.files import PartialFile, open_exclusively, writing
 from passerby.formats.compression import GZIP, reading
 from passerby.formats.database import FILE, Database
 from passerby.live.daily_tracks import claimed_days, tracks_name, unclaim
+from passerby.live.lighting import delete_footage
 from passerby.live.restarts import Child, lower_priority
 from passerby.live.site import Site
 
@@ -22,6 +25,7 @@ log = logging.getLogger(__name__)
 
 ROUND_SECONDS = 600.0
 SILENT_SECONDS = 6 * 3600.0
+FOOTAGE_SECONDS = 7 * DAY  # after which footage that was never used is deleted
 _GRACE = timedelta(minutes=5)  # after midnight, for the last frames of the day
 _LEVEL = 4  # the higher ones take twice as long, for a tenth less
 _LINE_BYTES = 1 << 16  # bytes of a first line that are compared
@@ -44,6 +48,7 @@ class Housekeeper:
                 self._child = None
         elif monotonic() >= self._due:
             self._due, today = monotonic() + ROUND_SECONDS, (datetime.now() - _GRACE).date()
+            _expire_footage(site)
             if untidy := [
                 each.folder for each in site.cameras if any(_chores(each.folder, site.keep_days, today))
             ]:
@@ -63,6 +68,13 @@ def tidy(folder: Path, keep_days: int | None, today: date) -> list[str]:
         except PasserbyError as error:
             problems.append(str(error))
     return problems
+
+
+def _expire_footage(site: Site) -> None:
+    """Also that of cameras that were removed, as it shows people."""
+    if not (site.learning.again and site.learning.keep_footage):
+        for folder in site.out_dir.glob("*"):
+            delete_footage(folder, time() - FOOTAGE_SECONDS if site.learning.again else math.inf)
 
 
 def _tidy_all(parent: Connection, folders: list[Path], keep_days: int | None, today: date) -> None:

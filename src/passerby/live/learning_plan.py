@@ -7,13 +7,7 @@ from typing import Literal, NamedTuple
 
 from passerby.analytics.lengths import DAY
 from passerby.errors import PasserbyError
-from passerby.live.lighting import (
-    FOOTAGE_SECONDS,
-    THUMBNAILS,
-    LightingConditions,
-    delete_footage,
-    steady_lighting,
-)
+from passerby.live.lighting import THUMBNAILS, LightingConditions, steady_lighting
 from passerby.live.scenes import Version, fingerprint, load_scene
 from passerby.live.site import Camera, LearningTable
 from passerby.live.status import Thumbnail
@@ -21,7 +15,6 @@ from passerby.live.status import Thumbnail
 log = logging.getLogger(__name__)
 
 GATHERING_SECONDS = DAY  # for every light that a camera knows to come round and be filmed
-_SWEEP_SECONDS = 3600.0
 
 
 class LearningJob(NamedTuple):
@@ -55,7 +48,7 @@ class LearningPlan:
 
     def __init__(self, camera: Camera) -> None:
         self.camera, self.shift = camera, (0.0, 0.0)
-        self._moved_since, self._swept = math.inf, -math.inf
+        self._moved_since = math.inf
         self._state = "starting"
         self._thumbnails: deque[Thumbnail] = deque(maxlen=THUMBNAILS)
         self._lights: LightingConditions | None = None
@@ -89,9 +82,6 @@ class LearningPlan:
         about = camera.name, camera.url, camera.scene_in_use
         if not camera.scene_in_use:
             return LearningJob("first", *about)
-        if abs(now - self._swept) >= _SWEEP_SECONDS and not (settings.again and settings.keep_footage):
-            self._swept = now
-            delete_footage(camera.folder, now - FOOTAGE_SECONDS if settings.again else math.inf)
         if not settings.again:
             return None
         if now - self._moved_since >= settings.patience:

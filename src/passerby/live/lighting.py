@@ -1,7 +1,7 @@
 """The kinds of light that a camera has seen, such as day, infrared and snow, and footage of each."""
 
 import math
-import shutil
+import re
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,15 +12,14 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from passerby.analytics.lengths import DAY
 from passerby.files import write_whole, writing
 from passerby.geometry.boxes import Array
 from passerby.live.status import Thumbnail
 
 THUMBNAILS = 10  # that must agree on a light
 MAX_LIGHTS = 6
-FOOTAGE_SECONDS = 7 * DAY  # after which footage that was never used is deleted
-_FOLDER = "footage"
+_FOLDER, _FILE = "footage", "lighting.json"
+_CLIP = re.compile(r"\d+\.(learn|check)\.mp4(\.partial)?")
 _SIZE = 16, 12  # too few pixels to show anyone
 _STEADY_SHARE = 0.8
 # Tracking and learning make up for dimness, so what counts is what is left after this gain.
@@ -85,7 +84,7 @@ class LightingConditions:
         self._folder, self._scene = camera_folder / _FOLDER, scene
         self.all: list[Lighting] = []
         with suppress(OSError, msgspec.DecodeError):
-            saved = msgspec.json.decode((self._folder / "lighting.json").read_bytes(), type=_LightingFile)
+            saved = msgspec.json.decode((self._folder / _FILE).read_bytes(), type=_LightingFile)
             self.all = saved.lights if saved.scene == scene else []
         if not self.all:
             forget_lighting(camera_folder)
@@ -115,15 +114,21 @@ class LightingConditions:
     def save(self) -> None:
         with writing(self._folder):
             self._folder.mkdir(exist_ok=True)
-        write_whole(self._folder / "lighting.json", msgspec.json.encode(_LightingFile(self._scene, self.all)))
+        write_whole(self._folder / _FILE, msgspec.json.encode(_LightingFile(self._scene, self.all)))
 
 
 def delete_footage(camera_folder: Path, before: float = math.inf) -> None:
-    for path in (camera_folder / _FOLDER).glob("*.mp4*"):
+    """Only clips that were filmed here. The user may keep recordings in a folder of the same name."""
+    paths: list[Path] = []
+    with suppress(OSError):
+        paths += (camera_folder / _FOLDER).iterdir()
+    for path in paths:
         with suppress(OSError):
-            if path.stat().st_mtime < before:
+            if _CLIP.fullmatch(path.name) and path.stat().st_mtime < before:
                 path.unlink()
 
 
 def forget_lighting(camera_folder: Path) -> None:
-    shutil.rmtree(camera_folder / _FOLDER, ignore_errors=True)
+    delete_footage(camera_folder)
+    with suppress(OSError):
+        (camera_folder / _FOLDER / _FILE).unlink()
