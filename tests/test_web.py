@@ -139,6 +139,12 @@ def test_a_cameras_password_reaches_its_file_alone(client, caplog):
     assert not site.keep_tracks and stat.S_IMODE(site.path.stat().st_mode) == 0o600
 
 
+def test_a_password_is_hidden_also_after_a_user_name_with_a_space(client):
+    add(client, url="rtsp://front desk:s3cret@127.0.0.1/door")
+    site = Site.load("cameras.toml")
+    assert site.hide_secrets(site.camera("door").url) == "rtsp://front%20desk:***@127.0.0.1/door"
+
+
 @pytest.mark.parametrize(
     "layout",
     [

@@ -300,6 +300,8 @@ def _guarded(web: WebTable) -> WebTable:
 
 def _live_url(text: str, key: str, secrets: dict[str, str]) -> str:
     url = _expand(text, key, secrets).strip()
+    # A space in the user name would keep the password from being found, and hidden, in a message.
+    url = re.sub(r"^[\w+]+://[^:/]*(?=:.*@)", lambda start: start[0].replace(" ", "%20"), url)
     with suppress(SourceError):  # whose message would show the URL
         check_scheme(url)
         if is_live(url):
