@@ -78,6 +78,14 @@ def test_a_correction_holds_through_a_restart_until_the_reset_and_no_crossing_co
         assert (hall(each, 16 * 60).people, hall(each, 16 * 60).corrected) == (0, False)
 
 
+def test_a_building_that_loses_its_doors_loses_their_people(load):
+    buildings = Buildings(load(), at(0))
+    buildings.note("front", crossing(1, "in"))
+    assert hall(buildings, 2).people == 1
+    buildings.change(load('buildings.hall.reset_at = "4:00"'), at(2))
+    assert hall(buildings, 2).people == 0
+
+
 def test_it_is_uncertain_while_a_door_is_not_counted(load):
     buildings = Buildings(load(), at(0))
     assert hall(buildings, 0).doubts == ()

@@ -55,7 +55,7 @@ class Buildings:
         self.change(site, now)
 
     def change(self, site: Site, now: float) -> None:
-        self._site = site
+        self._site, self._people = site, {}
         cameras = {camera for building in site.buildings for camera, _ in building.doors}
         self._crossings = {name: self._crossings.get(name, set()) for name in cameras}
         for name in cameras:
