@@ -12,6 +12,7 @@ import time
 from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
+from urllib.request import ProxyHandler, Request, build_opener
 
 import cv2
 import numpy as np
@@ -19,7 +20,7 @@ import psutil
 import pytest
 from broker import Broker, Subscriber, needs_mosquitto, wait_for
 from disks import fill, small_disk
-from sites import WATCH, Watching, busy_camera, command, is_alive, process_of
+from sites import WATCH, Watching, announced_link, busy_camera, command, is_alive, process_of
 from streams import PASSWORD, HttpCamera, needs_mediamtx
 from walkers import decode
 
@@ -304,6 +305,37 @@ def test_a_blind_camera_is_unavailable_with_its_cause_until_the_view_is_back(
             subscriber.expect("passerby/door/status", "offline")
             wait_for(lambda: len(tracks("door")) == site.now["door"].frames)  # none waits for its return
         assert todays_counts("door")["missing_by_cause"]["dark"] > 1
+
+
+def test_a_measure_from_the_page_places_the_tracks_and_stored_counts_claim_no_metres(write_site, caplog):
+    def ask(path, method="GET", **body):
+        secret = Path("results/.secret").read_text().strip()
+        headers = {"Authorization": f"Bearer {secret}", "Content-Type": "application/json"}
+        request = Request(home + path, json.dumps(body).encode() if body else None, headers, method=method)
+        with build_opener(ProxyHandler({})).open(request) as answer:
+            return answer.read()
+
+    def placed():
+        every = (people.positions for people in tracks("door") if people.positions is not None)
+        return [each for each in every if len(each) and np.nanmin(each) > 400]
+
+    measure = """
+    measure.points = [[0, 288], [384, 288], [384, 0], [0, 0]]
+    measure.metres = [[500, 500], [510, 500], [510, 510], [500, 510]]
+    """
+    caplog.set_level("INFO")
+    write_site("web.port = 0", door={})
+    with Watching() as site:
+        site.until_tracking("door")
+        home = announced_link(lambda: caplog.text).partition("/login")[0]
+        ask("/api/v1/cameras/door/zones", "PUT", toml=f"size = [384, 288]{ZONES}{measure}")
+        wait_for(lambda: placed() and todays_counts("door")["flows"])
+        assert ask("/api/v1/cameras/door/picture.jpg").startswith(b"\xff\xd8")
+        assert b"510" in ask("/cameras/door/lines") and b"m/s<" not in ask("/history")
+        stored = ask("/api/v1/counts")
+    assert b"mean_occupancy" in stored and not re.search(b"speed|density", stored)
+    assert count(Path("results/door"), Zones.load("zones.toml"))["view"]["median_speed"] > 0
+    assert "failed" not in site.states["door"]
 
 
 def test_a_moved_camera_and_new_light_start_jobs_that_end_if_all_is_as_before(
