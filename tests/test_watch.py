@@ -127,6 +127,7 @@ def test_a_site_through_restarts_of_its_broker_and_itself(write_site, server, tm
     counter = Counter(Zones.load("zones.toml"))
     for people in written:
         counter.update(people)
+    counter.finish()  # as the stop did, for whoever was just past the line
     assert counter.totals()["lines"]["middle"] == totals
     messages = Path("messages.txt").read_text()
     assert "door: running" in messages
