@@ -1,6 +1,10 @@
 """Trains the network, and judges the regions' classifiers on examples that it was not trained on."""
 
 import math
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from copy import deepcopy
 
 import numpy as np
 import torch
@@ -17,6 +21,7 @@ from passerby.learning.targets import BOX_WEIGHT, HEAT, HEAT_WEIGHT
 from passerby.settings import Progress
 
 BATCH = 24
+SHARDS = 2  # of a batch, on any number of cores, so that the result does not depend on them
 ADAM_RATE, MUON_RATE = 6e-3, 0.06
 CLOSE_UP_SHARE = 0.3
 WARM_UP_STEPS = 60
@@ -41,22 +46,26 @@ class Trainer:
         self.network.train()
         epochs = math.ceil(steps * BATCH / len(examples.pixels))
         order = np.concatenate([self._rng.permutation(len(examples.pixels)) for _ in range(epochs)])
-        with torch.enable_grad(), torch.backends.cudnn.flags(enabled=True, deterministic=True):
+        batches = (self._varied(examples, order[step * BATCH : (step + 1) * BATCH]) for step in range(steps))
+        parameters = list(self.network.parameters())
+        # Copies share the weights, and keep their own statistics for normalisation.
+        copies = SHARDS - 1 if self._device.type == "cpu" else 0
+        networks = [
+            self.network,
+            *(deepcopy(self.network, {id(p): p for p in parameters}) for _ in range(copies)),
+        ]
+        with (
+            _own_threads(len(networks)) as pool,
+            torch.backends.cudnn.flags(enabled=True, deterministic=True),
+        ):
+            batch = next(batches)
             for step in range(steps):
+                shards = pool.map(_gradients, networks, *(each.chunk(len(networks)) for each in batch))
+                batch = next(batches, batch)
+                for parameter, first, *rest in zip(parameters, *shards, strict=True):
+                    parameter.grad = torch.empty_like(parameter).copy_(sum(rest, first))  # laid out alike
                 rate = min((step + 1) / WARM_UP_STEPS, 1, last_rate + (1 - step / steps) * 1.6)
                 self._adam.param_groups[0]["lr"] = ADAM_RATE * rate
-                pixels, targets, regions = self._batch(examples, order[step * BATCH : (step + 1) * BATCH])
-                if self._rng.random() < 0.5:
-                    pixels, targets = pixels.flip(3), targets.flip(3)
-                    targets[:, 0] *= -1
-                mixed = self._jitter(pixels)
-                if self._rng.random() < CLOSE_UP_SHARE:
-                    mixed, targets = self._close_ups(mixed, targets)
-                boxes, shared, by_region = self.network(mixed)
-                heat_loss = _heat_losses(shared, by_region, targets, regions).sum()
-                box_loss = ((boxes - targets[:, :4]).abs().sum(1) * targets[:, BOX_WEIGHT]).sum()
-                self.network.zero_grad()
-                ((heat_loss + BOX_LOSS_WEIGHT * box_loss) / BATCH).backward()
                 self._adam.step()
                 self._muon.step(MUON_RATE * rate)
                 progress(stage, step + 1, steps)
@@ -76,6 +85,17 @@ class Trainer:
             np.add.at(losses, held_out.regions[numbers], batch.cpu().numpy())
         return tuple((losses[:, 1] < (1 - MIN_REGION_GAIN) * losses[:, 0]).tolist())
 
+    def _varied(self, examples: Examples, numbers: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:
+        """A batch as the network takes it: in other light, and perhaps mirrored or cropped."""
+        pixels, targets, regions = self._batch(examples, numbers)
+        if self._rng.random() < 0.5:
+            pixels, targets = pixels.flip(3), targets.flip(3)
+            targets[:, 0] *= -1
+        mixed = self._jitter(pixels)
+        if self._rng.random() < CLOSE_UP_SHARE:
+            mixed, targets = self._close_ups(mixed, targets)
+        return mixed, targets, regions
+
     def _close_ups(self, tiles: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         """The middle of each, in the size that tracking cuts for one person."""
         width, height, _ = close_up_shape(SHAPE.person)
@@ -86,6 +106,25 @@ class Trainer:
     def _batch(self, examples: Examples, numbers: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:
         pixels, targets, regions = (torch.from_numpy(array[numbers]).to(self._device) for array in examples)
         return pixels, targets.float(), regions.long()
+
+
+@contextmanager
+def _own_threads(count: int) -> Iterator[ThreadPoolExecutor]:
+    """Threads that meet once a step. Torch's meet at every layer, which is very slow on busy cores."""
+    cores = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with ThreadPoolExecutor(min(count, cores), initializer=torch.set_num_threads, initargs=(1,)) as pool:
+            yield pool
+    finally:
+        torch.set_num_threads(cores)
+
+
+def _gradients(network: Network, mixed: Tensor, targets: Tensor, regions: Tensor) -> tuple[Tensor, ...]:
+    boxes, shared, by_region = network(mixed)
+    heat_loss = _heat_losses(shared, by_region, targets, regions).sum()
+    box_loss = ((boxes - targets[:, :4]).abs().sum(1) * targets[:, BOX_WEIGHT]).sum()
+    return torch.autograd.grad((heat_loss + BOX_LOSS_WEIGHT * box_loss) / BATCH, list(network.parameters()))
 
 
 def _heat_losses(shared: Tensor, by_region: Tensor, targets: Tensor, regions: Tensor) -> Tensor:
