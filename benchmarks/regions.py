@@ -41,7 +41,7 @@ def main():
     thresholds = (float(np.median(scene.regions.thresholds)),) * len(scene.regions.thresholds)
     uniform = WholeView(**vars(replace(scene, regions=replace(scene.regions, thresholds=thresholds))))
     variants = (uniform, 1.0), (scene, 1.0), (scene, LearnedDetector.group_zoom)
-    print("| HOTA, recall | Own classifiers | All alike | Classifier and threshold by region | And tile scale |")
+    print("| HOTA, recall | Own classifiers | All alike | Classifier, threshold by region | And tile scale |")
     cells = [figures(options.video, truth, *variant) for variant in variants]
     print(f"| {options.video} | {sum(scene.regions.specialised)} | {' | '.join(cells)} |")
 

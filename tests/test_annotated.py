@@ -116,13 +116,17 @@ def test_blur_covers_people_at_the_edge_and_anyone_who_stands_in_an_ignored_area
     zones = Zones(ignore={"pavement": ((200, 150), (900, 150), (900, 200), (200, 200))})
     upright = Geometry((640, 480), np.outer(np.eye(6)[0], (0, -1)), np.eye(6)[0] * 120, (120, 120))
     results = [people_at(0, [(-8, 200), (-500, 900)])]
-    (picture,) = drawn(results, NOISE, zones=zones, scene=SimpleNamespace(geometry=upright), blur=True)
+    (picture,) = drawn(
+        results, NOISE, zones=zones, scene=SimpleNamespace(geometry=upright, floor=None), blur=True
+    )
     assert detail(picture, 260, 175) < 10
     assert detail(picture, 260, 95) < 10  # the head of someone just inside
     assert (picture[:70] == NOISE[:70]).all()
     assert detail(picture, 12, 200) < 10
     shifted = [people_at(0, shift=(-100, 0))]
-    (picture,) = drawn(shifted, NOISE, zones=zones, scene=SimpleNamespace(geometry=upright), blur=True)
+    (picture,) = drawn(
+        shifted, NOISE, zones=zones, scene=SimpleNamespace(geometry=upright, floor=None), blur=True
+    )
     assert detail(picture, 120, 175) < 10
 
 

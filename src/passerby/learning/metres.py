@@ -83,7 +83,7 @@ def _unevenness(feet: Array, tracks: Array, errors: Array) -> float:
     patch = np.unique(visits[:, :2], axis=0, return_inverse=True)[1].ravel()
     others = np.bincount(patch)[patch] - 1
     products = means * (np.bincount(patch, means)[patch] - means) / np.maximum(others, 1)
-    return float(np.sqrt(max(products.sum() / max(np.count_nonzero(others), 1), 0)))
+    return float(np.sqrt(max(products.sum() / max(int(np.count_nonzero(others)), 1), 0)))
 
 
 def _samples(tracks: Iterable[Array], geometry: Geometry) -> Samples:

@@ -11,7 +11,7 @@ _URL = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 _WEBCAM = re.compile(r"[0-9]{1,2}|/dev/(video[0-9]+|v4l/.+)")
 
 # People paste passwords unescaped, so one runs to the last @ before the next URL or line.
-_LOGIN = re.compile(r"(:/+[^\s:/]*:)((?:(?!://).)*)")
+_LOGIN = re.compile(r"(:/+[^\n:/]*:)((?:(?!://).)*)")
 _BARE_LOGIN = re.compile(r"^([^:]*:).*@", re.DOTALL)
 # Some cameras take it as a parameter: /videostream.cgi?user=admin&pwd=x, /user=admin_password=x_channel=1.
 _PARAMETER = re.compile(

@@ -51,7 +51,7 @@ class Composite:
         """A faint copy of someone, as in glass or on a wet floor, which is nobody."""
         rng, box = self._rng, self._random_box(cutout)
         layer = placed(
-            cutout.pixels, box, cutout.aspect, CANVAS, rng.choice([0, 0, np.pi]), rng.random() < 0.5
+            cutout.pixels, box, cutout.aspect, CANVAS, np.pi * (rng.random() < 1 / 3), rng.random() < 0.5
         )
         layer[..., 3] *= rng.uniform(0.12, 0.33)
         self._draw(layer, self._seen, hides=False)
