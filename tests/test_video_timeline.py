@@ -247,6 +247,7 @@ def test_which_sources_are_live(tmp_path, monkeypatch):
             "http://camera/video.cgi?user=admin&pwd=***&rate=5",
         ),
         ("rtsp://camera/user=admin_password=x_channel=1", "rtsp://camera/user=admin_password=***"),
+        ("rtsp://front desk:x@camera/", "rtsp://front desk:***@camera/"),
         ("rtsp://camera:554/main", "rtsp://camera:554/main"),
         ("clips/09.30.00[R][0@0].dav", "clips/09.30.00[R][0@0].dav"),
     ],

@@ -145,9 +145,9 @@ class PartialFile:
 
     def finish(self) -> None:
         with writing(self.path):
-            self.file.flush()
-            os.fsync(self.file.fileno())
-            self.file.close()
+            with self.file:
+                self.file.flush()
+                os.fsync(self.file.fileno())
             if not _only_a_part.get():
                 self.partial.replace(self.partial.with_suffix(""))
 
