@@ -36,10 +36,17 @@ def look_at_background(
         tiles[:, HEIGHT] = geometry.height_at(oriented.feet(tiles))
         again = _detect(detector, empty, tiles, progress)
         ratios = again.boxes[:, HEIGHT] / geometry.height_at(oriented.feet(again.boxes))
-        again = again.where((ratios > 0.5) & (ratios < 1.5) & _apart(again.boxes, confirmed.boxes))
+        known = confirmed.boxes[confirmed.scores >= detector.threshold]
+        again = again.where((ratios > 0.5) & (ratios < 1.5) & _apart(again.boxes, known))
+        sure = again.scores >= detector.threshold
+        # Someone at the edge of a neighbour's tile scores low there, and is owed a tile of their own.
+        glanced = again.boxes[~sure & _apart(again.boxes, np.r_[tiles, confirmed.boxes])]
         confirmed = Detections(*map(np.concatenate, zip(confirmed, again, strict=True)))
-        if not (again.scores >= detector.threshold).any():
+        if not sure.any():
             break
+        waiting = np.r_[glanced, waiting]
+        waiting = waiting[_apart(waiting, np.r_[known, again.boxes[sure]])]
+    confirmed = suppress(confirmed, confirmed.scores)
     doubted = glimpsed.where(_apart(glimpsed.boxes, confirmed.boxes))
     return Detections(np.r_[confirmed.boxes, doubted.boxes], np.r_[confirmed.scores, doubted.scores * 0.5])
 
