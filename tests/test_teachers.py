@@ -46,6 +46,9 @@ def saved(folder, config, processor):
 
     torch.manual_seed(0)
     model = transformers.AutoModelForObjectDetection.from_config(config)
+    for weight in model.parameters():
+        if weight.ndim == 4:  # or features fade to nothing, and every query lands on one spot at the edge
+            torch.nn.init.kaiming_normal_(weight)
     for name, bias in model.named_parameters():
         if "class" in name and name.endswith("bias") and len(bias) in (2, 3):
             bias.data[1] = 20  # so that it takes everything for a person
