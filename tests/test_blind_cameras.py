@@ -213,11 +213,11 @@ def test_dim_footage_is_still_tracked(scene, clean, gain, noise):
     assert min(found["precision"], found["recall"]) > 70
 
 
-def test_a_slow_fade_does_not_spoil_the_background(scene, clean):
+def test_a_slow_fade_does_not_spoil_the_background(captioned_scene, clean):
     def fading(number):
         return noisy(dimmed(real_frames()[number], max(1 - (number - BEGIN) / 35, 0) ** 2), number, 3)
 
-    tracks = tracked(scene, interrupted(fading))
+    tracks = tracked(captioned_scene, interrupted(fading))
     found = figures(tracks[END + 1 :], clean[END + 1 :])
     assert tracks[END - 1].blind == "dark"
     assert min(found["precision"], found["recall"]) > 85
