@@ -1,9 +1,15 @@
-"""Other generic detectors than the default, as small models with random weights."""
+"""The default teacher in integers, and other generic detectors as small models with random weights."""
 
 import numpy as np
 import pytest
+from staging import SIZE, real_frames
 
 import passerby
+from passerby.detectors.search import map_back
+from passerby.geometry import boxes as oriented
+from passerby.scene.picture import Picture
+from passerby.scene.tiles import TileShape
+from passerby.settings import DEFAULT_TEACHER
 
 pytestmark = pytest.mark.slow
 
@@ -87,3 +93,22 @@ def test_a_mistyped_teacher_is_named_before_any_footage_is_read(tmp_path):
 def test_a_device_that_is_not_there_is_named(device):
     with pytest.raises(passerby.InputError, match=device):
         passerby.learn("no such footage.mp4", device=device)
+
+
+def test_the_default_teacher_sees_the_same_people_in_integers(monkeypatch):
+    from passerby.detectors import generic
+
+    view, shape = np.array([[384, 288, 576, 576, 0, -1.0]]), TileShape(768, 576, 576)
+    tiles = [Picture.from_bgr(bgr, SIZE).cut(view, shape)[0] for bgr in real_frames()[:90:30]]
+
+    def people():
+        rows = generic.GenericDetector(DEFAULT_TEACHER, device="cpu").find_objects(tiles)
+        return [map_back(rows[rows[:, 0] == n], view.repeat(3, 0), shape) for n in range(3)]
+
+    quick = people()
+    monkeypatch.setattr(generic, "quantise_backbone", lambda *_: None)
+    fits = np.concatenate(
+        [oriented.iou(a.boxes[a.scores > 0.95], b.boxes).max(1) for a, b in zip(people(), quick, strict=True)]
+    )
+    assert len(fits) >= 6
+    assert fits.min() > 0.7 and np.median(fits) > 0.9

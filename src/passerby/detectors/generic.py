@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import cv2
@@ -15,11 +14,13 @@ from passerby.errors import InputError, LearningError, require_extra
 from passerby.geometry.boxes import Array
 from passerby.scene.tiles import TileShape, to_bgr
 
-require_extra("learn", "torch", "transformers", "timm")
+require_extra("learn", "torch", "transformers", "timm", "onnx", "skimage")
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # or the hub's client calls home, even for a local folder
 
 import torch  # noqa: E402
 import transformers  # noqa: E402
+
+from passerby.detectors.backbone import fold_frozen_norms, quantise_backbone  # noqa: E402
 
 # Tiles are laid side by side on a sheet: such models expect a large picture with several things in it.
 # On a lone small tile DETR invents people, and on a sheet of twelve it stops at about twenty.
@@ -125,16 +126,7 @@ def _load(name: str, download: bool, device: torch.device) -> tuple[Any, Any]:
             f"Cannot load the generic detector {name}: {str(error).strip().splitlines()[0]} "
             "Without a network, give --teacher a folder that holds the model."
         ) from error
-    _fold_frozen_norms(model.eval())
+    fold_frozen_norms(model.eval())
+    if device.type == "cpu":
+        quantise_backbone(model, processor)
     return model.to(device, memory_format=torch.channels_last), processor
-
-
-def _fold_frozen_norms(model: torch.nn.Module) -> None:
-    """Merges each frozen batch norm of a ResNet into the convolution before it, which saves a pass."""
-    for parent in list(model.modules()):
-        for (_, conv), (name, norm) in pairwise(list(parent.named_children())):
-            if isinstance(conv, torch.nn.Conv2d) and "FrozenBatchNorm" in type(norm).__name__:
-                conv.weight, conv.bias = torch.nn.utils.fuse_conv_bn_weights(
-                    conv.weight, conv.bias, norm.running_mean, norm.running_var, 1e-5, norm.weight, norm.bias
-                )
-                setattr(parent, name, torch.nn.Identity())

@@ -1,7 +1,6 @@
 """The detector that was trained for one camera, run by ONNX Runtime."""
 
 import math
-import os
 from copy import copy
 from functools import lru_cache
 from typing import Annotated, Any
@@ -9,17 +8,14 @@ from typing import Annotated, Any
 import numpy as np
 
 from passerby.compiling import Indices, compiled, inlined
+from passerby.detectors.runtime import open_session
 from passerby.errors import SceneError
 from passerby.geometry.boxes import TYPICAL_ASPECT, Array
+from passerby.scene.network import PLANES, STRIDE
 from passerby.scene.onnx_schema import ModelProto
 from passerby.scene.regions import MAX_REGIONS
 from passerby.scene.tiles import TileShape
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
-
-import onnxruntime
-
-STRIDE = 4  # tile pixels per output cell
 BOX_CHANNELS = 4  # x and y offset in cells, log width and log height; heat maps follow
 HEAT_CHANNELS = MAX_REGIONS + 1  # the classifier of each region, and then the shared one
 SIZE_UNIT = 0.25  # of the two logarithms, which gives them about the range of the offsets
@@ -41,13 +37,13 @@ class LearnedDetector:
 
     def __init__(self, model: bytes, name: str = "the scene") -> None:
         try:
-            self._session, (width, height) = _session(model)
+            self._session, (self._planes, height, width) = _session(model)
             self.shape = TileShape(
                 width, height, int(self._session.get_modelmeta().custom_metadata_map["person"])
             )
-            (maps,) = self._session.run(None, {"tiles": np.zeros((1, 6, height, width), np.uint8)})
+            maps = self._run(np.zeros((1, PLANES, height, width), np.uint8))
             close_up = close_up_shape(self.shape.person)
-            self._session.run(None, {"tiles": np.zeros((1, 6, close_up.height, close_up.width), np.uint8)})
+            self._run(np.zeros((1, PLANES, close_up.height, close_up.width), np.uint8))
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise SceneError(f"The detector in {name} is damaged: {error}") from error
         if maps.shape != (1, BOX_CHANNELS + HEAT_CHANNELS, height // STRIDE, width // STRIDE):
@@ -60,9 +56,13 @@ class LearnedDetector:
         return detector
 
     def detect(self, pixels: Array, regions: Array) -> Array:
-        batches = [pixels[first : first + BATCH] for first in range(0, len(pixels), BATCH)]
-        maps = np.concatenate([self._session.run(None, {"tiles": batch})[0] for batch in batches])
-        return _peaks(maps, np.asarray(regions, np.intp), self.shape.person)
+        maps = [self._run(pixels[first : first + BATCH]) for first in range(0, len(pixels), BATCH)]
+        return _peaks(np.concatenate(maps), np.asarray(regions, np.intp), self.shape.person)
+
+    def _run(self, pixels: Array) -> Array:
+        tiles = np.zeros((len(pixels), self._planes, *pixels.shape[2:]), np.uint8)
+        tiles[:, :PLANES] = pixels
+        return self._session.run(None, {"tiles": tiles})[0]
 
 
 @compiled
@@ -94,18 +94,13 @@ def _is_peak(heat: Array, row: int, column: int) -> bool:
 
 
 @lru_cache(maxsize=4)
-def _session(model: bytes) -> tuple[Any, tuple[int, int]]:
-    """A session for tiles of any size, and the model's own size. The files of a batch share one."""
+def _session(model: bytes) -> tuple[Any, list[int]]:
+    """A session for tiles of any size, and the planes, height and width of its own. A batch shares one."""
     parsed = ModelProto.FromString(model)
     graph = parsed.graph
-    height, width = (side.dim_value for side in graph.input[0].type.tensor_type.shape.dim[2:])
+    shape = [side.dim_value for side in graph.input[0].type.tensor_type.shape.dim[1:]]
     for tensor in (graph.input[0], graph.output[0]):
         for side in tensor.type.tensor_type.shape.dim[2:]:
             side.Clear()
     del graph.value_info[:]
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.enable_mem_pattern = False  # it would keep a plan for every batch size
-    options.log_severity_level = 4
-    providers = ["CPUExecutionProvider"]
-    return onnxruntime.InferenceSession(parsed.SerializeToString(), options, providers), (width, height)
+    return open_session(parsed.SerializeToString()), shape

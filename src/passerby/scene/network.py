@@ -19,7 +19,8 @@ MAX_OUTPUT_CHANNELS = 16
 MAX_VALUES = 4_000_000  # weights, and all activations of one tile
 MAX_MULTIPLICATIONS = 500_000_000  # for one tile
 MIN_OPSET = 13
-STRIDE = 4
+STRIDE = 4  # tile pixels per output cell
+PLANES, PADDED_PLANES = 6, 8  # the runtime has a faster way with a multiple of four, so two may be blank
 
 Shape = tuple[int, ...]
 
@@ -112,9 +113,11 @@ def _tile_shape(model: Any) -> Shape:
     tiles = model.graph.input[0]
     dims = tuple(dim.dim_value for dim in tiles.type.tensor_type.shape.dim)  # 0 where it is free
     _require(
-        (tiles.name, tiles.type.tensor_type.elem_type, len(dims), dims[:2]) == ("tiles", _UINT8, 4, (0, 6))
+        (tiles.name, tiles.type.tensor_type.elem_type, len(dims)) == ("tiles", _UINT8, 4)
+        and dims[:2] in ((0, PLANES), (0, PADDED_PLANES))
         and all(4 * STRIDE <= side <= MAX_TILE_SIDE for side in dims[2:]),
-        f"must take tiles of 6 planes, {4 * STRIDE} to {MAX_TILE_SIDE} pixels a side",
+        f"must take tiles of {PLANES} or {PADDED_PLANES} planes, "
+        f"{4 * STRIDE} to {MAX_TILE_SIDE} pixels a side",
     )
     stated = [entry.value for entry in model.metadata_props if entry.key == "person"]
     _require(stated in ([str(height)] for height in range(8, dims[2] + 1)), "must state a person's height")
