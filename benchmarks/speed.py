@@ -42,7 +42,7 @@ from passerby.video import Video
 STAGES = {
     "Shake, exposure, background": [
         (sight.Sight, "look"),
-        (background.Background, "match_exposure"),
+        (background.Background, "meter"),
         (background.Background, "update"),
     ],
     "Foreground": [(foreground.MixtureModel, "foreground")],
@@ -89,9 +89,7 @@ def stages(video, scene, truth, interval):
             start = perf_counter()
             result = function(*arguments, **options)
             spent[stage] += perf_counter() - start
-            if stage == "Proposals":
-                tiles.append(0)
-            elif stage == "Warping":
+            if stage == "Warping":
                 tiles[-1] += len(result)
             return result
 
@@ -105,11 +103,9 @@ def stages(video, scene, truth, interval):
     def frames():
         start = perf_counter()
         for frame in Video(video):
-            before = len(tiles)
+            tiles.append(0)
             yield frame
-            by_tiles[min(tiles[-1], 32) // 4 * 4 if len(tiles) > before else -1].append(
-                perf_counter() - start
-            )
+            by_tiles[min(tiles[-1], 32) // 4 * 4 if tiles[-1] else -1].append(perf_counter() - start)
             start = perf_counter()
 
     found = list(follow(frames(), passerby.Tracker(scene, interval=interval), hindsight=3))
@@ -118,7 +114,7 @@ def stages(video, scene, truth, interval):
         print(f"| {stage} | {1000 * spent[stage] / len(found):.2f} |")
     print("\n| Tiles in the frame | Frames | Frames a second |\n|---|---|---|")
     for count, seconds in sorted(by_tiles.items()):
-        name = "no detection" if count < 0 else f"{count} to {count + 3}" if count < 32 else "more"
+        name = "none" if count < 0 else f"{count} to {count + 3}" if count < 32 else "more"
         print(f"| {name} | {len(seconds)} | {1 / np.median(seconds):.0f} |")
     if truth:
         figures = measure(compare(read_labels(truth), Labels.from_people(found))).figures()

@@ -107,6 +107,11 @@ def test_tracking_loads_nothing_heavy(scene_file, short_clip):
     assert subprocess.check_output([sys.executable, "-c", program, short_clip, scene_file]).strip() == b"[]"
 
 
+def wait(tracks, times):
+    for time in times:
+        tracks.predict(time, np.full((len(tracks.active), 2), np.nan))
+
+
 def walk_through(tracks, xs, start):
     """The ids that are given to one walker, seen six times a second at `xs`, whose clothes say nothing."""
     ids = set()
@@ -124,9 +129,24 @@ def walk_through(tracks, xs, start):
 def test_who_walks_on_from_behind_a_pillar_is_the_same_but_not_who_comes_out_of_a_door(later, same):
     tracks = Tracks((800, 480))
     first = walk_through(tracks, np.arange(120, 301, 15), 0)
-    for time in np.arange(13, 23) / 6:
-        tracks.predict(time, np.full((len(tracks.active), 2), np.nan))
+    wait(tracks, np.arange(13, 23) / 6)
     assert (walk_through(tracks, later, 23 / 6) == first) == same
+
+
+@pytest.mark.parametrize("away", [1, 2, 4])
+def test_who_goes_through_a_doorway_and_is_met_by_another_is_not_one_turning_round(away):
+    tracks = Tracks((800, 480))
+    first = walk_through(tracks, np.arange(220, 301, 4), 0)
+    wait(tracks, np.arange(21, 21 + 6 * away) / 6)
+    assert not first & walk_through(tracks, np.arange(300, 250, -4), 3.5 + away)
+
+
+def test_a_sure_stranger_has_an_id_at_the_second_sighting_unless_someone_was_lost_there():
+    tracks = Tracks((800, 480))
+    assert walk_through(tracks, [300, 305], 0) == {1}
+    wait(tracks, np.arange(2, 14) / 6)
+    assert walk_through(tracks, [330, 335], 14 / 6) == set()
+    assert walk_through(tracks, [340], 16 / 6) == {1}
 
 
 def test_someone_who_comes_out_from_behind_another_is_carried_back():

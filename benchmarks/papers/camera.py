@@ -83,7 +83,8 @@ class Camera:
             mixture = MixtureModel(background.picture, grid_size(self.scene.geometry))
             for frame in Video(clip):
                 picture = Picture([plane.copy() for plane in frame.planes()], self.scene.size)
-                picture = background.match_exposure(picture)
+                background.meter(picture)
+                picture = picture.adjusted(np.zeros(2), background.gain)
                 mask = mixture.foreground(picture, frame.time)
                 if seen % step == step // 2:
                     labels = truth[truth.frames == frame.index]

@@ -46,7 +46,11 @@ class Picture:
 
     def shifted(self, shift: Array) -> "Picture":
         """The same pixels, from a camera whose view has moved by `shift`."""
-        return self._seen(tuple(shift.tolist()), self.gain)
+        return self.adjusted(shift, self.gain)
+
+    def adjusted(self, shift: Array, gain: float) -> "Picture":
+        """The same pixels, with both the view's shift and its exposure undone."""
+        return self._seen(tuple(shift.tolist()), gain)
 
     @property
     def planes(self) -> sampling.Planes:

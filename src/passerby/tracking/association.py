@@ -21,7 +21,9 @@ IMPOSSIBLE = 1e3
 # Where someone comes back into sight: the error of the guess, and its growth for each second unseen.
 REJOIN_SPREAD, REJOIN_DRIFT = 0.15, 0.2
 COURSE_SECONDS = 6.0  # people who are hidden for long tend to have slowed or turned
-TURN_SPREAD = 0.4  # of the velocity, so that who comes out of a door is not taken for who went in
+TURN_SPREAD = 0.4  # of the velocity
+# Whoever leaves faster than this, in person-heights a second, and stays away this long, has been out.
+EXIT_SPEED, EXIT_SECONDS = 0.15, 0.7
 _OFFSET = 20.0  # keeps all costs positive for the solver
 
 
@@ -86,11 +88,25 @@ def _rejoin_costs(unseen: TrackTable, new: TrackTable, usual: float) -> Array:
     costs = np.full((len(unseen), len(new)), IMPOSSIBLE)
     for row, old in enumerate(unseen):
         for column, track in enumerate(new):
-            if track.born > old.seen:
+            if track.born > old.seen and not _is_another_from_exit(old, track):
                 costs[row, column] = _rejoin_cost(old, track) + clothing.cost(
                     old.colours, track.colours, usual
                 )
     return costs
+
+
+@inlined
+def _is_another_from_exit(old: Track, new: Track) -> bool:
+    """Whether `old` walked out of sight with nobody in the way, and `new` comes the other way: a doorway.
+
+    Even if they are one person, they have been out, and both crossings count.
+    """
+    walking = (EXIT_SPEED * old.box[HEIGHT]) ** 2
+    return (
+        not old.covered
+        and new.born - old.seen > EXIT_SECONDS
+        and old.vx * new.vx + old.vy * new.vy < -walking
+    )
 
 
 @inlined

@@ -29,13 +29,12 @@ class Background:
         self._learned = Picture.from_bgr(scene.background, scene.size)
         self.picture = self._as_learned()
         self._exposure = self.picture.resampled(0, EXPOSURE_GRID, rough=True)
-        self._gain = 1.0
+        self.gain = 1.0
         self._due = -np.inf
 
-    def match_exposure(self, picture: Picture, max_gain: float = GAIN_RANGE[1]) -> Picture:
-        picture = picture.exposed_like(self._exposure, self._gain, max_gain)
-        self._gain = picture.gain
-        return picture
+    def meter(self, picture: Picture, max_gain: float = GAIN_RANGE[1]) -> None:
+        """Sets the `gain` that gives `picture` the scene's exposure."""
+        self.gain = picture.exposed_like(self._exposure, self.gain, max_gain).gain
 
     def resume(self, picture: Picture) -> None:
         """Goes back to the scene's picture if that is nearer, as it is after a view has slowly faded out."""

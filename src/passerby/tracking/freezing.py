@@ -25,6 +25,7 @@ NOISY_GROUP = 3  # fewer people than this may all keep stiller than the noise
 SAME_LEVELS, SAME_DEVIATIONS = 5.0, 2.0  # what a codec, and noise, may change a patch by
 THAW = 2.0  # times that, for a frozen picture to count as moving again
 PATCH = 24, 24
+GLANCE_SECONDS = 0.25  # between tests, while people move
 GRAINY_SHARE = 0.25  # of the pixels change from picture to picture where the sensor's noise gets through
 GRAINY_SECONDS, GRAINLESS_SECONDS = 10.0, 20.0
 GRAIN_PAUSE = 3.0  # seconds; with some encoders only key frames have new noise
@@ -60,6 +61,8 @@ class Freezing:
         posed = len(self._poses.ids) > 0
         if still is None or still.planes[0].shape != picture.planes[0].shape:
             moving = True
+        elif not self.frozen and posed and time - self.since < GLANCE_SECONDS:
+            moving = False  # too soon to ask again
         elif self.frozen:
             moving = (grainy and not posed) or self._differs(still, picture, THAW * tolerance)
         elif not (moving := self._stirs(still, picture, people, tolerance)):

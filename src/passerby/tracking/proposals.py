@@ -67,12 +67,15 @@ class Proposals:
             grouped: Those of them that must be covered.
         """
         points, fit = self._unexplained(foreground.copy(), expected)
-        tiles, self.stirring = _shared_tiles(grouped, self._group_zoom), len(points) > 0
+        tiles, self.stirring = self.shared_tiles(grouped), len(points) > 0
         tiles = self._search.extend(tiles, points, fit, time)
         if time >= self._sweep_due:
             self._sweep_due = time + SWEEP_SECONDS
             tiles = self._sweep.extend(tiles, *self._unexplained(changes(), expected), time)
         return tiles
+
+    def shared_tiles(self, grouped: Array) -> Array:
+        return _shared_tiles(grouped, self._group_zoom)
 
     def _unexplained(self, mask: Array, expected: Array) -> tuple[Array, Array]:
         return self.points.find(fill_boxes(mask, expected, self._size, 0, grow=1.15))

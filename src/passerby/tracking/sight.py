@@ -17,7 +17,7 @@ from passerby.tracking.stabilisation import Stabiliser, coarse, is_featureless, 
 
 log = logging.getLogger(__name__)
 
-CHECK_SECONDS = 1.0
+CHECK_SECONDS = 1.0, 5.0  # while the picture drifts, and while most of it stays as it was
 SHAKE_SECONDS = 2.0  # every picture is checked for this long after the camera moved
 BLIND_SECONDS = 2.5  # longer than someone takes to pass the lens, and shorter than the usual hindsight
 WARNING_SECONDS = 10.0
@@ -37,12 +37,13 @@ _WARNINGS = {
 
 
 class Sight:
-    """Checks the view once a second, and at once when much of the picture changes.
+    """Checks the view every few seconds, and at once when much of the picture changes.
 
     Attributes:
         blind: Why there is nothing to see, as in `People`.
         since: When that began, which is a little before it was certain.
         max_gain: The most that brightness can be multiplied by before noise looks like people.
+        steady: Whether view and light are as at the last check.
     """
 
     def __init__(self, background: Picture, scene_name: str) -> None:
@@ -52,8 +53,8 @@ class Sight:
         self._stabiliser, self._flicker = Stabiliser(background), Flicker()
         self._freezing = Freezing(self._flicker)
         self._brightness, self._contrast = _light(small_luma(background))
-        self._gain = 1.0
-        self._due = self._time = -math.inf
+        self._gain, self.steady, self._settled = 1.0, False, False
+        self._checked_at = self._time = -math.inf
         self._warned = False
         self._verdicts: Counter[str | None] = Counter()
 
@@ -84,7 +85,11 @@ class Sight:
             min(max(MAX_NOISE / max(self._flicker.noise, 1), 1), GAIN_RANGE[1]),
         )
         noisier = self.max_gain < min(before, self._gain)
-        trouble = self._check(picture, time) if time >= self._due or self._flicker.jolted or noisier else None
+        waited = time - self._checked_at
+        urgent = not self._settled or self._flicker.jolted or noisier or waited >= CHECK_SECONDS[1]
+        self.steady = not (urgent or self._flicker.has_drifted(self._gain))
+        due = urgent or (waited >= CHECK_SECONDS[0] and not self.steady)
+        trouble = self._check(picture, time) if due else None
         if not trouble:
             self._freezing.update(picture.shifted(self.shift), time, people, self._gain)
             if not self._freezing.frozen:
@@ -118,10 +123,9 @@ class Sight:
         else:
             trouble = "moved" if visible and not is_featureless(luma) else "blank"
         self._verdicts[trouble] += 1
-        if trouble or time - self._stabiliser.moved_at <= SHAKE_SECONDS:
-            self._due = time
-        elif time >= self._due:
-            self._due = time + CHECK_SECONDS
+        self._checked_at = time
+        self._settled = not trouble and time - self._stabiliser.moved_at > SHAKE_SECONDS
+        self._flicker.mark()
         return trouble
 
 

@@ -25,6 +25,7 @@ TRACK = np.dtype(
         ("id", np.int64),  # 0 until there is enough evidence to publish it
         ("sightings", np.int64),
         ("from_above", np.int64),
+        ("covered", np.int64),  # whether someone else has been in the way since the last sighting
         *[(name, float) for name in ("born", "seen", "score", "margin", "evidence", "first_x", "first_y")],
         *[(name, float) for name in ("growth", "residual_x", "residual_y")],
         *kalman.FIELDS,
@@ -91,7 +92,7 @@ def _note(track: Track, found: CandidateArrays, index: int, margin: float, time:
     clothing.blend(track.colours, colours[index])
     track.score, track.margin, track.seen = scores[index], margin, time
     track.evidence = min(track.evidence + margin, MAX_EVIDENCE)
-    track.sightings += 1
+    track.sightings, track.covered = track.sightings + 1, False
 
 
 @inlined

@@ -13,7 +13,7 @@ from passerby.compiling import compile_all
 from passerby.detectors import detector_for
 from passerby.detectors.base import Detector
 from passerby.detectors.learned import LearnedDetector
-from passerby.detectors.search import Detections, look, merge
+from passerby.detectors.search import look, merge
 from passerby.errors import InputError
 from passerby.files import PathName
 from passerby.geometry.boxes import Array
@@ -86,8 +86,8 @@ class Tracker:
         self._flow = Flow(self.scene.geometry)
         self._tracks = Tracks(self.scene.size)
         self._frames, self._warned_of_steps = 0, False
-        self._time = self._detected_at = -math.inf
-        self._pace = 1.0
+        self._time = self._detected_at = self._searched_at = -math.inf
+        self._idle = self._unsure = False
         self.reporter = Reporter(self.scene, self.scene.size, Polygons())
 
     @property
@@ -132,46 +132,64 @@ class Tracker:
     def observe(self, frame: Frame) -> Array:
         """Takes in a frame, and returns the active tracks if it was searched, provisional ones too."""
         step = self._advance(frame)
-        due = frame.time + step / 2 - self._detected_at >= self.interval * self._pace
-        detected = self._look(frame) if due else NO_TRACKS
+        soon, detected = frame.time + step / 2, NO_TRACKS
+        if soon - self._searched_at >= self.interval * (IDLE_PACE if self._idle else 1):
+            detected = self._look(frame)
+        elif self._unsure and soon - self._detected_at >= self.interval * HURRIED_PACE:
+            detected = self._look_again(frame)
         when = frame.index, frame.time, frame.clock, frame.gap, step if step < math.inf else 0.0
         self.moment = Moment(*when, frame.size, self.shift, self.sight.blind)
         return detected
 
     def _look(self, frame: Frame) -> Array:
-        people, self._detected_at = self.present(), frame.time
+        people, self._unsure = self.present(), False
+        self._detected_at = self._searched_at = frame.time
         planes, mix = frame.decoded_planes()
         picture, was_blind = Picture(planes, self.scene.size, mix), self.sight.blind
         if not self.sight.look(picture, frame.time, people):
             if self.sight.blind:
                 self._tracks.end_all()
             return NO_TRACKS
-        picture = self._background.match_exposure(picture.shifted(self.shift), self.sight.max_gain)
+        if not self.sight.steady:
+            self._background.meter(picture.shifted(self.shift), self.sight.max_gain)
+        picture = picture.adjusted(self.shift, self._background.gain)
         if was_blind:
             self._background.resume(picture)
             self._mixture = MixtureModel(self._background.picture, self._proposals.points.grid)
         return self.detect_and_track(picture, frame.time)
 
+    def _look_again(self, frame: Frame) -> Array:
+        """A look between the usual ones, only at those who are in doubt. View and light are taken to hold."""
+        (planes, mix), self._detected_at = frame.decoded_planes(), frame.time
+        picture = Picture(planes, self.scene.size, mix).adjusted(self.shift, self._background.gain)
+        self._predict(picture, frame.time)
+        lone, grouped = self._tracks.needing_tiles(hurried=True)
+        return self._track(picture, lone, self._proposals.shared_tiles(grouped))
+
     def detect_and_track(self, picture: Picture, time: float) -> Array:
         """`observe`, for a picture whose shake and exposure have been undone."""
-        tracks, background = self._tracks, self._background.picture
-        expected = tracks.predict(time, self._flow.steps(picture, tracks.boxes()))
+        expected = self._predict(picture, time)
         foreground = self._mixture.foreground(picture, time)
-        lone, grouped = tracks.needing_tiles()
+        lone, grouped = self._tracks.needing_tiles(hurried=False)
         changes = partial(self._background.changes, picture, self._proposals.points.grid)
-        tiles = self._proposals.tiles(foreground, changes, expected, grouped, time)
-        found = self._detect(picture, (self._close_up, lone), (self.detector, tiles))
-        candidates = self._verifier.verify(found, picture, background, self.reporter.ignored)
-        tracks.update(candidates)
-        self._background.update(picture, tracks.active, time)
+        active = self._track(
+            picture, lone, self._proposals.tiles(foreground, changes, expected, grouped, time)
+        )
+        self._background.update(picture, active, time)
+        self._idle = not self._proposals.stirring and not len(active)
+        return active
 
-        idle = not self._proposals.stirring and not len(tracks.active)
-        self._pace = IDLE_PACE if idle else HURRIED_PACE if tracks.someone_unsure() else 1
-        return tracks.active
+    def _predict(self, picture: Picture, time: float) -> Array:
+        return self._tracks.predict(time, self._flow.steps(picture, self._tracks.boxes()))
 
-    def _detect(self, picture: Picture, *tasks: tuple[Detector, Array]) -> Detections:
+    def _track(self, picture: Picture, close_ups: Array, tiles: Array) -> Array:
+        """Detects people in two kinds of tiles, and returns the tracks once those are taken in."""
         background, regions = self._background.picture, self.scene.regions_at
-        return merge([look(by, picture, background, at, regions(at)) for by, at in tasks if len(at)])
+        tasks = (self._close_up, close_ups), (self.detector, tiles)
+        found = merge([look(by, picture, background, at, regions(at)) for by, at in tasks if len(at)])
+        self._tracks.update(self._verifier.verify(found, picture, background, self.reporter.ignored))
+        self._unsure = self._tracks.someone_unsure()
+        return self._tracks.active
 
     def _advance(self, frame: Frame) -> float:
         """Moves time on to `frame`. Returns the seconds since the one before."""

@@ -26,12 +26,15 @@ OVERLAP_STRICTNESS = 0.4  # added to the threshold of a box that lies wholly on 
 CONFIRM_SIGHTINGS = 3  # enough for a speed, by which a lost person is recognised
 CONFIRM_EVIDENCE, MIN_EVIDENCE = 0.35, -2.0
 PROMISING_MARGIN = 0.05
+WALKING_SPEED = 0.5  # person-heights a second, at which someone who is lost may have moved on
 PROVISIONAL_SECONDS = 0.3  # unseen for longer, an unconfirmed track is dropped
 EXPECTED_SECONDS = 1.5  # unseen for longer, a track is no longer looked for, only recognised
 REMEMBER_SECONDS = 6.0  # and after this it is forgotten
 COAST_SECONDS = 0.3  # a missed person is still reported for this long, and for longer behind others
 LEAVING_SECONDS = 0.6  # someone lost this near to the picture's edge has left
 LONE_DISTANCE = 0.6, 1.0  # person-heights across and along, within which two people could be confused
+TOUCHING_DISTANCE = 0.42, 0.75  # and within which their boxes meet
+ELBOW_ROOM = 0.55, 0.7  # person-heights that a known and a new person keep from others, seen from above
 
 
 class Tracks:
@@ -78,9 +81,13 @@ class Tracks:
         """Whether someone is new, or was just looked for in vain, which is when ids get mixed up."""
         return _someone_unsure(self.active, self._time)
 
-    def needing_tiles(self) -> tuple[Array, Array]:
-        """The boxes of those who are alone, unless they were surely seen just now; and of those in groups."""
-        return _needing_tiles(self.active, self._time)
+    def needing_tiles(self, hurried: bool) -> tuple[Array, Array]:
+        """The boxes of those to look for who are alone, and of those in groups.
+
+        Whoever was surely seen just now is left out, unless they are about to be confused with someone. In a
+        `hurried` look, that someone must be in doubt.
+        """
+        return _needing_tiles(self.active, self._time, hurried)
 
     def update(self, found: Candidates) -> None:
         """Continues tracks with any detection, and starts new ones from strong detections only."""
@@ -88,10 +95,10 @@ class Tracks:
             return
         owners = self._association.match(self.active, found)
         born = np.zeros(len(owners), TRACK)
-        births, ready = _update(self.active, found[:], owners, self._time, born, self._last_key)
+        births = _update(self.active, found[:], owners, self._time, born, self._last_key)
         if births:
             self.active, self._last_key = _joined(self.active, born[:births]), self._last_key + births
-        if len(ready):
+        if len(ready := _ready(self.active, self._lost, self._time)):
             self._confirm(ready)
 
     def _confirm(self, ready: Array) -> None:
@@ -124,13 +131,25 @@ def _predict(
             kalman.steer(track, steps[index, 0], steps[index, 1], time)
             track.from_above = True
         patience = EXPECTED_SECONDS if track.id else PROVISIONAL_SECONDS
-        if missed - track.seen < patience and track.evidence > MIN_EVIDENCE:
+        if missed - track.seen < patience and track.evidence > MIN_EVIDENCE and not _is_double(track, tracks):
             track_state.predict(track, time)
             kept[index] = True
+            track.covered |= _cover(track, tracks, missed) > MIN_COVER / 2
         else:
             # From above nobody is hidden and all look alike, so whoever is not seen has gone.
             lost[index] = track.id > 0 and not (track.from_above or _is_leaving(track, size))
     return kept.nonzero()[0], lost.nonzero()[0]
+
+
+@inlined
+def _is_double(track: Track, tracks: Array) -> bool:
+    """From above, nobody stands where someone else does. Of two such tracks, the better known goes on."""
+    room, double = ELBOW_ROOM[0] if track.id else ELBOW_ROOM[1], False
+    for other in tracks:
+        if track.from_above and other.sightings > track.sightings and other.seen >= track.seen:
+            (x, y), (other_x, other_y) = kalman.at(track, track.seen), kalman.at(other, track.seen)
+            double |= math.hypot(x - other_x, y - other_y) < room * other.box[HEIGHT]
+    return double
 
 
 @inlined
@@ -145,16 +164,23 @@ def _is_leaving(track: Track, size: Size) -> bool:
 def _present(tracks: TrackTable, time: float) -> Array:
     shown, count = np.empty(len(tracks), np.intp), 0
     for index, track in enumerate(tracks):
-        covered = 0.0
-        if track.id and not _is_coasting(track, time) and track.evidence > STEADY_EVIDENCE:
-            for other in tracks:
-                covered += intersection(track.box, other.box) if _is_coasting(other, time) else 0.0
-        if _is_coasting(track, time) or covered > MIN_COVER * area(track.box):
+        coasting, known = _is_coasting(track, time), track.id > 0 and track.evidence > STEADY_EVIDENCE
+        if coasting or (known and _cover(track, tracks, time) > MIN_COVER):
             place = count
             while place and tracks[shown[place - 1]].id > track.id:
                 shown[place], place = shown[place - 1], place - 1
             shown[place], count = index, count + 1
     return shown[:count]
+
+
+@inlined
+def _cover(track: Track, tracks: Array, time: float) -> float:
+    """The share of someone's box that lies on the others who are in sight."""
+    covered = 0.0
+    for other in tracks:
+        if other.key != track.key and _is_coasting(other, time):
+            covered += intersection(track.box, other.box)
+    return covered / area(track.box)
 
 
 @inlined
@@ -172,25 +198,32 @@ def _someone_unsure(tracks: TrackTable, time: float) -> bool:
 
 
 @compiled
-def _needing_tiles(tracks: TrackTable, time: float) -> tuple[Array, Array]:
-    lone, grouped = np.empty(len(tracks), np.bool_), np.empty(len(tracks), np.bool_)
+def _needing_tiles(tracks: TrackTable, time: float, hurried: bool) -> tuple[Array, Array]:
+    needed, grouped = np.empty(len(tracks), np.bool_), np.zeros(len(tracks), np.bool_)
     for index, track in enumerate(tracks):
-        near, height = 0, track.box[HEIGHT]
+        needed[index] = not is_steady(track, time)
         for other in tracks:
-            right, up = offset(track.box, other.box)
-            near += abs(right) < LONE_DISTANCE[0] * height and abs(up) < LONE_DISTANCE[1] * height
-        lone[index], grouped[index] = near < 2 and not is_steady(track, time), near > 1
+            if other.key != track.key and _is_within(track.box, other.box, LONE_DISTANCE):
+                grouped[index] = True
+                needed[index] |= not is_steady(other, time)
+                needed[index] |= not hurried and _is_within(track.box, other.box, TOUCHING_DISTANCE)
     boxes = expected_boxes(tracks, time)
-    return boxes[lone], boxes[grouped]
+    return boxes[needed & ~grouped], boxes[needed & grouped]
+
+
+@inlined
+def _is_within(box: Array, other: Array, distance: tuple[float, float]) -> bool:
+    right, up = offset(box, other)
+    return abs(right) < distance[0] * box[HEIGHT] and abs(up) < distance[1] * box[HEIGHT]
 
 
 @compiled
 def _update(
     tracks: TrackTable, found: CandidateArrays, owners: Indices, time: float, born: TrackTable, last_key: int
-) -> tuple[int, Array]:
-    """Returns how many rows of `born` it has filled, and which of `tracks` have earned an id."""
+) -> int:
+    """Returns how many rows of `born` it has filled."""
     boxes, _, margins, _ = found
-    births, ready = 0, np.zeros(len(tracks), np.bool_)
+    births = 0
     for index, box in enumerate(boxes):
         on_known = hidden = 0.0
         for other in range(len(boxes)):
@@ -205,14 +238,29 @@ def _update(
             track_state.update(
                 track, found, index, margins[index] if track.id else margin, min(hidden, 1.0), time
             )
-            ready[owner] = (
-                not track.id and track.sightings >= CONFIRM_SIGHTINGS and track.evidence >= CONFIRM_EVIDENCE
-            )
         elif margin >= 0:
             track_state.begin(born[births], found, index, margin, time)
             born[births].key = last_key + births + 1
             births += 1
-    return births, ready.nonzero()[0]
+    return births
+
+
+@compiled
+def _ready(tracks: TrackTable, lost: TrackTable, time: float) -> Array:
+    """Which of `tracks` have just earned an id. Whoever could be someone lost waits to show their speed."""
+    ready = np.zeros(len(tracks), np.bool_)
+    for index, track in enumerate(tracks):
+        if track.id or track.seen < time or track.evidence < CONFIRM_EVIDENCE:
+            continue
+        early = True
+        for others in (tracks, lost):
+            for other in others:
+                gap = time - other.seen
+                if other.id and (0 < gap < REMEMBER_SECONDS or other.from_above):
+                    reach = LONE_DISTANCE[0] + WALKING_SPEED * gap
+                    early &= not _is_within(track.box, other.last_box, (reach, reach))
+        ready[index] = early or track.sightings >= CONFIRM_SIGHTINGS
+    return ready.nonzero()[0]
 
 
 @compiled
