@@ -3,22 +3,33 @@
 import cv2
 import numpy as np
 
-from passerby.geometry.boxes import Array
+from passerby.geometry.boxes import HEIGHT, WIDTH, Array
 from passerby.learning.empty_view import Subtraction
 from passerby.learning.footage import Footage, Shot, spread
 
 BLOB_SHOTS = 240
+MIN_ELONGATION = 1.8
 MIN_BLOB_LENGTH = 12  # pixels of the mask
 MIN_BLOB_MOTION = 0.3  # of its area
 
 
 def find_blobs(footage: Footage, subtraction: Subtraction) -> tuple[list[Shot], Array]:
+    """The blobs of a sample of the footage."""
+    return blobs_in(spread([shot for shot in footage.shots if shot.moving], BLOB_SHOTS), subtraction)
+
+
+def is_long(blobs: Array) -> Array:
+    """Whether each has an axis that can be measured."""
+    return blobs[:, HEIGHT] > MIN_ELONGATION * blobs[:, WIDTH]
+
+
+def blobs_in(sample: list[Shot], subtraction: Subtraction) -> tuple[list[Shot], Array]:
     """Moving foreground blobs that lie wholly in view, as oriented boxes, and the shot of each."""
     shots, blobs = [], []
-    for shot in spread([shot for shot in footage.shots if shot.moving], BLOB_SHOTS):
+    for shot in sample:
         mask = cv2.morphologyEx(subtraction.mask(shot), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
         motion = subtraction.motion(shot)
-        zoom = footage.size[0] / mask.shape[1]
+        zoom = shot.picture.size[0] / mask.shape[1]
         for contour in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
             x, y, width, height = cv2.boundingRect(contour)
             cut_off = min(x, y) == 0 or x + width == mask.shape[1] or y + height == mask.shape[0]

@@ -108,6 +108,7 @@ class _Student:
         oracle.annotate(notes, windows, "Labelling hard cases", scene.geometry)
         labelled.refit_geometry()
         mistakes = self_training.adopt(tracks, notes, oracle.subtraction, labelled.geometry)
+        propagate(footage.runs, notes, oracle.subtraction, labelled.geometry)
         self._lookalikes = np.concatenate([labelled.lookalikes.boxes, mistakes])
         labelled.median = median_view(
             list(notes), lambda shot: oracle.subtraction.covered(shot, notes[shot].people)

@@ -8,6 +8,7 @@ from passerby.geometry import boxes as oriented
 from passerby.geometry.boxes import CENTRE, HEIGHT, Array
 from passerby.learning.augment.compositing import CANVAS, MIDDLE, SCALE_SPREAD, Composite
 from passerby.learning.augment.cutouts import Cutout
+from passerby.learning.augment.figures import draw_figure
 from passerby.learning.empty_view import Subtraction
 from passerby.learning.fitting import balance
 from passerby.learning.footage import Shot
@@ -27,6 +28,7 @@ from passerby.tracking.search_points import places
 KINDS = {"person": 0.6, "lookalike": 0.12, "anywhere": 0.28}
 LEAN_SPREADS = 0.08, 0.35  # radians, from the side and from above
 TEACHER_BONUS = 2.0
+FIGURES, DRAWN_SHARE = 800, 0.5  # from above, so many tiles show only drawn people in the empty view
 MAX_HIDDEN = 0.72  # of a person, beyond which the detector is not asked to find them
 _CELL_STEPS = (CELLS.reshape(-1, 2) - MIDDLE) / (SHAPE.person, -SHAPE.person)
 
@@ -57,6 +59,7 @@ class ExampleMaker:
         self._people = _anchors(notes, scene.size, rng)
         self._cropped = is_cropped(np.concatenate([note.people for note in notes.values()]), scene.size)
         anywhere = places(scene.geometry, REACH)
+        self._figures = [draw_figure(rng) for _ in range(FIGURES if scene.geometry.round_radius else 0)]
         self._places = {"lookalike": lookalikes if len(lookalikes) else anywhere, "anywhere": anywhere}
 
     def make(self, count: int) -> Examples:
@@ -86,9 +89,45 @@ class ExampleMaker:
         return shot, np.array([*centre, height, height, np.cos(angle), np.sin(angle)])
 
     def _example(self, shot: Shot, tile: Array) -> tuple[Array, Array]:
-        rng, note = self._rng, self._notes[shot]
+        rng, from_above = self._rng, self._scene.geometry.from_above(tile[:, CENTRE])[0]
         background = self._stored if rng.random() < 0.7 else self._subtraction.background(shot)
-        seen, empty = shot.picture.cut(tile, SHAPE)[0], background.cut(tile, SHAPE)[0]
+        if drawn := from_above and rng.random() < DRAWN_SHARE:
+            picture, people = self._subtraction.background(shot), np.empty((0, 4))
+            unknown = np.zeros(CELLS.shape[:2], bool)
+        else:
+            picture, (people, unknown) = shot.picture, self._labels(shot, tile)
+        seen, empty = picture.cut(tile, SHAPE)[0], background.cut(tile, SHAPE)[0]
+        outside = (seen == OUTSIDE).all(0) & (empty == OUTSIDE).all(0)
+
+        composite, others = (
+            Composite(seen, empty, people, rng),
+            self._figures if from_above else self._cutouts,
+        )
+        if rng.random() < 0.25:
+            composite.add_clutter()
+        if others:
+            if rng.random() < 0.15:
+                composite.add_ghost(others[rng.integers(len(others))])
+            if rng.random() < 0.15:
+                composite.add_reflection(others[rng.integers(len(others))])
+            count = rng.choice([0, 1, 2, 3, 5], p=[0.45, 0.25, 0.15, 0.1, 0.05])
+            count = rng.choice([1, 2, 4, 10, 24]) if drawn else count
+            chosen = [others[index] for index in rng.integers(len(others), size=count)]
+            if from_above:
+                composite.add_crowd(chosen)
+            else:
+                for cutout in chosen:
+                    composite.add_person(cutout, self._usual_luma)
+        if rng.random() < 0.12:
+            composite.add_obstacle()
+        if rng.random() < 0.05:
+            outside |= _beyond_an_edge(rng)
+        pixels, people, hidden = composite.finish(outside)
+        return pixels, heat_and_boxes(people, hidden > MAX_HIDDEN, unknown, from_above)
+
+    def _labels(self, shot: Shot, tile: Array) -> tuple[Array, Array]:
+        """The people in a tile, and the cells that may hold someone else."""
+        note = self._notes[shot]
         people, partial = (
             _in_tile(note.people, tile),
             cut_by_edge(note.people, self._scene.size) & (not self._cropped),
@@ -101,25 +140,8 @@ class ExampleMaker:
             for mask in (self._subtraction.mask(shot), self._subtraction.motion(shot))
         )
         doubtful = np.concatenate([_in_tile(note.doubtful, tile), people[partial]])
-        unknown = unknown_cells(foreground, motion, people, doubtful, _in_tile(note.examined, tile))
-        outside = (seen == OUTSIDE).all(0) & (empty == OUTSIDE).all(0)
-
-        composite = Composite(seen, empty, people[~partial], rng)
-        if rng.random() < 0.25:
-            composite.add_clutter()
-        if self._cutouts:
-            if rng.random() < 0.15:
-                composite.add_ghost(self._cutouts[rng.integers(len(self._cutouts))])
-            if rng.random() < 0.15:
-                composite.add_reflection(self._cutouts[rng.integers(len(self._cutouts))])
-            for _ in range(rng.choice([0, 1, 2, 3, 5], p=[0.45, 0.25, 0.15, 0.1, 0.05])):
-                composite.add_person(self._cutouts[rng.integers(len(self._cutouts))], self._usual_luma)
-        if rng.random() < 0.12:
-            composite.add_obstacle()
-        if rng.random() < 0.05:
-            outside |= _beyond_an_edge(rng)
-        pixels, people, hidden = composite.finish(outside)
-        return pixels, heat_and_boxes(people, hidden > MAX_HIDDEN, unknown)
+        vouched = _in_tile(note.vouched(self._scene.geometry), tile)
+        return people[~partial], unknown_cells(foreground, motion, people, doubtful, vouched)
 
 
 def _anchors(

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from passerby.geometry import boxes as oriented
-from passerby.geometry.boxes import CENTRE, HEIGHT, WIDTH, Array
+from passerby.geometry.boxes import CENTRE, HEIGHT, UP, WIDTH, Array
 from passerby.scene.geometry import Geometry, monomials
 
 UPRIGHT = np.array([[0.0, -1.0], *[[0.0, 0.0]] * 5])
@@ -16,8 +16,10 @@ CONVERGENCE_GAIN = 1.06  # how much better than parallel axes a vanishing point 
 HEIGHT_TOLERANCE = 0.12
 NADIR_REACH = 1.25  # halves of the picture's longer side, from its centre
 RANGE_MARGIN = 1.25
+SHAPE_QUANTILE = 0.25  # arms, bags and stooping only ever make a box rounder
 # Pulls on the coefficients, against weights that sum to one: where people were not seen, fields stay simple.
 HEIGHT_STIFFNESS = np.array([0, 1e-4, 1e-4, 2e-3, 2e-3, 2e-3])
+ROUND_STIFFNESS = np.array([0, *[0.1] * 5])  # from above, the teacher's boxes vary far more than people do
 UP_STIFFNESS = 0.01
 
 
@@ -74,22 +76,34 @@ def refine_up(up: Array, centres: Array, axes: Array, size: tuple[int, int]) -> 
     return up
 
 
+def up_along(boxes: Array, size: tuple[int, int], rng: np.random.Generator) -> Array:
+    """The coefficients of a field that follows the axes of `boxes`, one way or the other."""
+    centres, axes = boxes[:, CENTRE], boxes[:, UP]
+    return refine_up(vanishing_field(centres, axes, size, rng), centres, axes, size)
+
+
 def fit_geometry(up: Array, people: Array, size: tuple[int, int]) -> Geometry:
-    """Fits height to the oriented boxes of `people`, by least squares on relative errors."""
+    """Fits shape and height to the oriented boxes of `people`: least squares on relative errors."""
+    field = Geometry(size, up, np.zeros(6), (0, 0))
+    if looks_down(field):
+        field = replace(field, round_radius=fit_round_radius(field, people))
+    stiffness = HEIGHT_STIFFNESS + ROUND_STIFFNESS * np.median(field.steepness_at(people[:, CENTRE]))
     feet, heights = oriented.feet(people), people[:, HEIGHT]
     terms, weights = monomials(feet, size), balance(people[:, CENTRE], size)
     typical = np.median(heights)
     support, expected = weights, heights
     for tolerance in HEIGHT_TOLERANCE * np.array([4, 3, 2, 1.5, 1, 1, 1]):
         weighted = terms.T * support / support.sum() * (typical / np.maximum(expected, heights / 2)) ** 2
-        coefficients = np.linalg.solve(weighted @ terms + np.diag(HEIGHT_STIFFNESS), weighted @ heights)
+        coefficients = np.linalg.solve(weighted @ terms + np.diag(stiffness), weighted @ heights)
         expected = np.maximum(terms @ coefficients, 1)
         errors = np.abs(np.log(heights / expected))
         support = weights / (1 + (errors / tolerance) ** 2) ** 2
     order = np.argsort(expected)
     low, high = np.interp([0.02, 0.98], np.cumsum(support[order]) / support.sum(), expected[order]).tolist()
     low = max(low / RANGE_MARGIN, 8, max(size) / 400)
-    return Geometry(size, up, coefficients, (float(low), float(max(high * RANGE_MARGIN, low))))
+    return replace(
+        field, height=coefficients, height_range=(float(low), float(max(high * RANGE_MARGIN, low)))
+    )
 
 
 def looks_down(field: Geometry) -> bool:
@@ -106,6 +120,7 @@ def fit_round_radius(field: Geometry, people: Array) -> float:
 
     def misfit(radius: float) -> float:
         expected = replace(field, round_radius=radius).aspect_at(people[:, CENTRE])
-        return float(weights @ np.abs(np.log(aspects / expected)))
+        excess = np.log(aspects / expected)
+        return float(weights @ (excess * (SHAPE_QUANTILE - (excess < 0))))
 
     return min([0.0, *(np.geomspace(0.02, 8, 40) * np.trace(field.up[1:3]) / 2).tolist()], key=misfit)

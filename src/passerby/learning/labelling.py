@@ -9,10 +9,12 @@ import numpy as np
 
 from passerby.detectors.base import Teacher
 from passerby.detectors.search import Detections
-from passerby.geometry.boxes import NO_BOXES, Array
+from passerby.geometry import boxes as oriented
+from passerby.geometry.boxes import CENTRE, NO_BOXES, UP, Array
+from passerby.learning.blobs import blobs_in, is_long
 from passerby.learning.calibration import MIN_PEOPLE, calibrate, calibrate_from_labels
 from passerby.learning.empty_view import Subtraction, median_view, painted_out
-from passerby.learning.fitting import fit_geometry, fit_round_radius, looks_down
+from passerby.learning.fitting import fit_geometry, up_along
 from passerby.learning.footage import Footage, Shot, nobody_recognised, spread
 from passerby.learning.lookalikes import look_at_background, stirring
 from passerby.learning.oracle import Annotation, Oracle, foreground_shares
@@ -26,7 +28,8 @@ from passerby.scene.regions import Regions
 from passerby.scene.tiles import to_bgr
 from passerby.settings import Progress
 
-TEACHER_PIXELS = 3e6, 5e6, 8e6  # each pass knows better where people are, and how tall
+TEACHER_PIXELS = 5e6, 8e6, 11e6  # each pass knows better where people are, and how tall
+MIN_BLOB_FIT = 0.4  # intersection over union with a walker's box
 WALKING_MOTION = 0.35  # the share of a box that has changed a moment later
 MIN_PERSON_HEIGHT = 26  # pixels that the stored background leaves to the smallest person, if the video does
 
@@ -74,19 +77,38 @@ class LabelledFootage:
 
     def refit_geometry(self) -> None:
         """Fits heights and shapes to those who walk: the rest may be seated, or half hidden by a desk."""
-        subtraction, size = self.oracle.subtraction, self.footage.size
-        people = np.concatenate(
-            [NO_BOXES]
-            + [
-                note.people[foreground_shares(note.people, subtraction.motion(shot), size) >= WALKING_MOTION]
-                for shot, note in self.notes.items()
-                if len(note.people)
-            ]
-        )
+        people, size = np.concatenate([NO_BOXES, *self._walkers().values()]), self.footage.size
         people = people[~cut_by_edge(people, size) | is_cropped(people, size)]
-        if not self.calibrated_by_user and len(people) >= 5 * MIN_PEOPLE:
-            radius = fit_round_radius(self.geometry, people) if looks_down(self.geometry) else 0.0
-            self.geometry = replace(fit_geometry(self.geometry.up, people, size), round_radius=radius)
+        # From above, the oracle takes whatever has the expected size, so its labels cannot tell that size.
+        measured = np.count_nonzero(~self.geometry.from_above(people[:, CENTRE]))
+        if not self.calibrated_by_user and measured >= max(5 * MIN_PEOPLE, len(people) / 2):
+            self.geometry = fit_geometry(self.geometry.up, people, size)
+
+    def refit_lean(self, rng: np.random.Generator) -> None:
+        """Fits up to the blobs that proved to be walkers: the first fit had glints and shadows too."""
+        geometry, walkers = self.geometry, self._walkers()
+        shots, blobs = blobs_in(list(walkers), self.oracle.subtraction)
+        fits = np.array(
+            [oriented.iou(b[None], walkers[s]).max(initial=0) for s, b in zip(shots, blobs, strict=True)]
+        )
+        blobs = blobs[(fits > MIN_BLOB_FIT) & is_long(blobs) & ~geometry.from_above(blobs[:, CENTRE])]
+        if self.calibrated_by_user or len(blobs) < 3 * MIN_PEOPLE:
+            return
+        up = up_along(blobs, geometry.size, rng)
+        agreement = (
+            replace(geometry, up=up).up_at(blobs[:, CENTRE]) * geometry.up_at(blobs[:, CENTRE])
+        ).sum()
+        self.geometry = replace(geometry, up=up * np.sign(agreement))
+        for note in self.notes.values():
+            note.people[:, UP] = self.geometry.up_at(note.people[:, CENTRE])
+
+    def _walkers(self) -> dict[Shot, Array]:
+        motion, size = self.oracle.subtraction.motion, self.footage.size
+        return {
+            shot: note.people[foreground_shares(note.people, motion(shot), size) >= WALKING_MOTION]
+            for shot, note in self.notes.items()
+            if len(note.people)
+        }
 
 
 def label_footage(
@@ -116,6 +138,8 @@ def label_footage(
         proposed, promise = foreground_tiles(footage, oracle.subtraction, found.geometry, found.notes, rng)
         chosen = choose_windows(proposed, promise, pixels * effort, oracle, found.geometry, rng)
         oracle.annotate(found.notes, chosen, f"Labelling people, pass {number}", found.geometry)
+        if number < len(TEACHER_PIXELS):
+            found.refit_lean(rng)
         found.refit_geometry()
     if len(found.people.scores) < MIN_PEOPLE:
         raise nobody_recognised()

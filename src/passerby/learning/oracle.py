@@ -59,6 +59,10 @@ class Annotation:
     def blank(cls) -> "Annotation":
         return cls(NO_BOXES, np.empty(0), NO_BOXES, NO_BOXES)
 
+    def vouched(self, geometry: Geometry) -> Array:
+        """The windows in which the teacher's silence counts. From above it misses too many for that."""
+        return self.examined[~geometry.from_above(self.examined[:, CENTRE])]
+
     def add(self, people: Array, scores: Array, doubtful: Array, examined: Array) -> None:
         new = oriented.iou(people, self.people).max(1, initial=0) < 0.5
         self.people = np.concatenate([self.people, people[new]])

@@ -9,6 +9,7 @@ from passerby.learning.empty_view import Subtraction
 from passerby.learning.fitting import shared_out
 from passerby.learning.footage import Footage, Shot, spread
 from passerby.learning.oracle import Annotation, Oracle, foreground_shares
+from passerby.learning.silhouettes import cut_by_edge
 from passerby.learning.windows import Window, shown, window_round
 from passerby.scene.geometry import Geometry
 from passerby.scene.regions import look_up
@@ -62,7 +63,9 @@ def foreground_tiles(
     heights = points.boxes[:, HEIGHT] / geometry.height_range[0]
     plausible = np.where(heights > 1.02, 1, 0.2) * _yield_so_far(notes, points.boxes, geometry)
     # From above, the teacher needs floor round someone.
-    choosiness = 2 + 3 * geometry.steepness_at(points.boxes[:, CENTRE])
+    steepness = geometry.steepness_at(points.boxes[:, CENTRE])
+    choosiness = 2 + steepness
+    plausible *= 1 - 0.9 * steepness * cut_by_edge(points.boxes, geometry.size)
     proposed, promises = [], []
     for shot in spread(footage.shots[rng.integers(2) :], PROPOSAL_SHOTS):
         note = notes[shot]

@@ -78,16 +78,18 @@ def adopt(
     found: dict[Shot, Sightings], notes: dict[Shot, Annotation], subtraction: Subtraction, geometry: Geometry
 ) -> Array:
     """Adds trusted tracks to `notes`. Returns the boxes of what else was taken for people."""
-    trusted_ids, refuted_ids = _judge_tracks(found, notes)
+    trusted_ids, refuted_ids = _judge_tracks(found, notes, geometry)
     mistakes = [NO_BOXES]
     for shot, (boxes, scores, ids) in found.items():
         trusted, alive = np.isin(ids, trusted_ids), may_be_alive(boxes, shot, subtraction)
         still = foreground_shares(boxes, subtraction.motion(shot), shot.picture.size) < MIN_MOTION
-        false = ~trusted & (~alive | still | np.isin(ids, refuted_ids) | _denied(boxes, notes[shot]))
+        false = ~trusted & (
+            ~alive | still | np.isin(ids, refuted_ids) | _denied(boxes, notes[shot], geometry)
+        )
         mistakes.append(boxes[false])
         # Where the teacher has looked, a track can only settle its doubts.
         doubted = oriented.iou(boxes, notes[shot].doubtful).max(1, initial=0) > 0.5
-        people = trusted & alive & (doubted | ~shown(notes[shot].examined, boxes))
+        people = trusted & alive & (doubted | ~shown(notes[shot].vouched(geometry), boxes))
         # From above, a box that straddles a known person or outgrows the usual size is on two people.
         single = is_shaped(boxes, geometry.size, geometry)
         single &= oriented.iou(boxes, notes[shot].people).max(1, initial=0) < ROUND_EXCLUSION_IOU
@@ -96,14 +98,16 @@ def adopt(
     return np.concatenate(mistakes)
 
 
-def _judge_tracks(found: dict[Shot, Sightings], notes: dict[Shot, Annotation]) -> tuple[list[int], list[int]]:
+def _judge_tracks(
+    found: dict[Shot, Sightings], notes: dict[Shot, Annotation], geometry: Geometry
+) -> tuple[list[int], list[int]]:
     """The ids that lasted and either walked or were confirmed by the oracle; and those that it refutes.
 
     Walking alone is not enough, since shadows and reflections walk too.
     """
     paths = defaultdict(list)
     for shot, (boxes, _, ids) in found.items():
-        verdicts = _confirmed(boxes, notes[shot]), _denied(boxes, notes[shot])
+        verdicts = _confirmed(boxes, notes[shot]), _denied(boxes, notes[shot], geometry)
         for identity, *row in zip(ids.tolist(), *boxes[:, :4].T, *verdicts, strict=True):
             paths[identity].append([shot.time, *row])
     trusted, refuted = [], []
@@ -121,7 +125,7 @@ def _confirmed(boxes: Array, note: Annotation) -> Array:
     return oriented.iou(boxes, note.people).max(1, initial=0) > 0.5
 
 
-def _denied(boxes: Array, note: Annotation) -> Array:
+def _denied(boxes: Array, note: Annotation, geometry: Geometry) -> Array:
     """Whether the oracle looked there, and saw nothing like each box."""
     unseen = oriented.iou(boxes, np.r_[note.people, note.doubtful]).max(1, initial=0) < 0.3
-    return unseen & shown(note.examined, boxes)
+    return unseen & shown(note.vouched(geometry), boxes)

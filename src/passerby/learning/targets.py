@@ -12,6 +12,7 @@ OFFSET, LOG_SIZE, HEAT, HEAT_WEIGHT, BOX_WEIGHT = slice(0, 2), slice(2, 4), 4, 5
 CELLS = (np.indices((SHAPE.width // STRIDE, SHAPE.height // STRIDE)).T + 0.5) * STRIDE
 
 PEAK_SPREAD = np.array([0.07, 0.11])  # person-heights across and along the body
+ROUND_PEAK_SPREAD = np.array([0.15, 0.15])  # from above people are wider, and their labels rougher
 FOUND_SCALES = 0.66, 1.5  # people of these sizes must be found; others may be
 REJECTED_SCALES = 0.45, 2.1  # and beyond these must not be, since a tile of their own scale does better
 UNEXPLAINED_SHARE = 0.2  # of a person's box
@@ -34,19 +35,20 @@ def unknown_cells(foreground: Array, motion: Array, people: Array, doubtful: Arr
     return unknown
 
 
-def heat_and_boxes(people: Array, hidden: Array, unknown: Array) -> Array:
+def heat_and_boxes(people: Array, hidden: Array, unknown: Array, from_above: bool = False) -> Array:
     """(7, rows, columns), in the order of this module's channel names."""
+    spread = ROUND_PEAK_SPREAD if from_above else PEAK_SPREAD
     maps = np.zeros((7, *unknown.shape))
     maps[HEAT_WEIGHT] = ~unknown
     scales = people[:, 3] / SHAPE.person
     wanted = ~hidden & (scales > FOUND_SCALES[0]) & (scales < FOUND_SCALES[1])
     optional = people[~wanted & (scales > REJECTED_SCALES[0]) & (scales < REJECTED_SCALES[1])]
     if len(optional):
-        maps[HEAT_WEIGHT] *= ~_within(optional[:, :2], optional[:, 3:] * 2 * PEAK_SPREAD)
+        maps[HEAT_WEIGHT] *= ~_within(optional[:, :2], optional[:, 3:] * 2 * spread)
     if not len(people := people[wanted]):
         return maps
     offsets = people[:, :2] - CELLS[:, :, None]
-    nearness = np.exp(-((offsets / (people[:, 3:] * PEAK_SPREAD)) ** 2).sum(-1) / 2)
+    nearness = np.exp(-((offsets / (people[:, 3:] * spread)) ** 2).sum(-1) / 2)
     nearness /= np.maximum(nearness.max((0, 1)), 0.5)  # the cell nearest to a centre is a full hit
     heat, nearest = nearness.max(-1), nearness.argmax(-1)
     maps[HEAT] = heat

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from passerby.geometry import boxes as oriented
-from passerby.geometry.boxes import CENTRE, Array
+from passerby.geometry.boxes import Array
 from passerby.learning.footage import Shot
 from passerby.learning.labelling import LabelledFootage
 from passerby.learning.oracle import Annotation
@@ -87,5 +87,4 @@ def match(boxes: Array, note: Annotation, geometry: Geometry) -> tuple[Array, Ar
     # Each is the other's best match, so that a second box on one person is a mistake.
     pairs = (overlap >= overlap.max(0, initial=MATCH_IOU)) & (overlap >= overlap.max(1, initial=0)[:, None])
     right, excused = pairs.sum(1) > 0, oriented.iou(boxes, note.doubtful).max(1, initial=0) >= MATCH_IOU
-    excused |= geometry.from_above(boxes[:, CENTRE])  # it misses so many there that its silence says nothing
-    return right, ~right & ~excused & shown(note.examined, boxes)
+    return right, ~right & ~excused & shown(note.vouched(geometry), boxes)

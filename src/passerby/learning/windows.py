@@ -22,7 +22,7 @@ MIN_STIRRING = 0.1  # of the pixels round a part of a group; leaves and glints s
 MAX_LEAN = 0.25  # radians between the window's up and that of anyone in it
 MAX_PIXELS = np.array([496, 376])
 # From above, a crowd is one blob and leans all ways, so a window holds one person and their neighbours.
-ROUND_SIDE, ROUND_ZOOM = 2.1, 0.8
+ROUND_SIDE, ROUND_ZOOM = 2.7, 0.66
 BORDER = 0.06  # round a whole picture, so that those at its edge do not pass for cut by the window's
 WHOLE_SHARE = 0.97  # of a box, which must lie in a window for the teacher to have seen it
 
@@ -52,8 +52,7 @@ def window_round(
     """Holds the oriented box `person`, and all the foreground that joins onto it."""
     height, half = person[HEIGHT], person[SIZE] / 2
     if geometry.from_above(person[None, CENTRE])[0]:
-        scale = round(teacher.shape.person * ROUND_ZOOM)
-        return Window(shot, person, TileShape(int(ROUND_SIDE * scale), int(ROUND_SIDE * scale), scale))
+        return round_window(person, shot, teacher)
     points = _joined_foreground(person, shot, subtraction)
     points = points[geometry.up_at(points) @ person[UP] > np.cos(MAX_LEAN)]
     steps = np.concatenate(oriented.offsets(person[None], points)).T
@@ -74,6 +73,12 @@ def window_round(
     centre = person[CENTRE] + oriented.right_of(person[UP]) * right + person[UP] * up
     columns, rows = (size * scale / height).round().astype(int).tolist()
     return Window(shot, np.array([*centre, height, height, *person[UP]]), TileShape(columns, rows, scale))
+
+
+def round_window(person: Array, shot: Shot, teacher: Teacher) -> Window:
+    """Holds someone who is seen from above, and their neighbours."""
+    scale = round(teacher.shape.person * ROUND_ZOOM)
+    return Window(shot, person, TileShape(int(ROUND_SIDE * scale), int(ROUND_SIDE * scale), scale))
 
 
 def whole_window(shot: Shot, up: Array) -> Window:

@@ -11,6 +11,7 @@ from passerby.scene.sampling import OUTSIDE
 CANVAS = SHAPE.width, SHAPE.height
 MIDDLE = np.array(CANVAS) / 2
 SCALE_SPREAD = 0.15  # of the logarithm of heights
+ELBOW_ROOM = 0.7  # person-heights between people who are seen from above
 
 
 class Composite:
@@ -40,6 +41,24 @@ class Composite:
         self._draw(layer, self._seen, hides=True)
         self._people.append(box)
         self._hidden.append(0.0)
+
+    def add_crowd(self, figures: list[Cutout]) -> None:
+        """People who are seen from above, and so stand side by side. Shadows fall on the floor alone."""
+        rng = self._rng
+        standing: list[tuple[Cutout, Array]] = []
+        for figure in figures:
+            box = self._random_box(figure)
+            box[:2] = MIDDLE + (box[:2] - MIDDLE) * (1.6 if standing else 1)
+            if all(np.hypot(*(box - other)[:2]) > ELBOW_ROOM * SHAPE.person for other in self._people):
+                standing.append((figure, box))
+                self._people.append(box)
+                self._hidden.append(0.0)
+        for figure, box in standing:
+            for _ in range(rng.integers(3)):
+                self._cast_shadow(figure, box + (0, -box[3] / 2, 0, 0), softness=rng.uniform(0.5, 3))
+        for figure, box in standing:
+            layer = placed(figure.pixels, box, figure.aspect, CANVAS, rng.normal(0, 0.5), rng.random() < 0.5)
+            self._draw(layer, self._seen, hides=False)
 
     def add_ghost(self, cutout: Cutout) -> None:
         """Someone who is in the background and has since left."""
@@ -103,14 +122,15 @@ class Composite:
         rng, pixels = self._rng, recoloured(cutout.pixels, self._rng)
         return placed(pixels, box, cutout.aspect, CANVAS, rng.normal(0, 0.05), rng.random() < 0.5)
 
-    def _cast_shadow(self, cutout: Cutout, box: Array) -> None:
+    def _cast_shadow(self, cutout: Cutout, box: Array, softness: float = 0.1) -> None:
         lean = self._rng.choice([-1, 1]) * self._rng.uniform(0.9, np.pi)
         length = box[3] * self._rng.uniform(0.5, 1.5)
         centre = box[:2] + (np.sin(lean) * length / 2, box[3] / 2 - np.cos(lean) * length / 2)
         shadow = placed(
             cutout.pixels, np.array([*centre, 0.7 * box[2], length]), cutout.aspect, CANVAS, lean, False
         )
-        self._seen[..., 0] *= 1 - shadow[..., 3] * self._rng.uniform(0.15, 0.6)
+        shade = cv2.GaussianBlur(shadow[..., 3], (0, 0), softness)
+        self._seen[..., 0] *= 1 - shade * self._rng.uniform(0.15, 0.6)
 
     def _draw(self, layer: Array, onto: Array, hides: bool) -> None:
         opacity = np.ascontiguousarray(layer[..., 3])

@@ -42,6 +42,12 @@ def cut_out(
     return [cutouts[index] for index in rng.choice(len(cutouts), 4 * MAX_CUTOUTS, p=weights)]
 
 
+def clothes_colour(rng: np.random.Generator) -> Array:
+    """Y, U and V, most often dark and drab."""
+    colourful = rng.normal(0, rng.choice([3, 18]), 2)
+    return np.array([20 + 210 * rng.random() ** 1.6, *(128 + colourful)])
+
+
 def recoloured(pixels: Array, rng: np.random.Generator) -> Array:
     """The cut-out with another brightness and colour for its top and its trousers, at times camouflaged."""
     pixels = pixels.copy()
@@ -49,8 +55,7 @@ def recoloured(pixels: Array, rng: np.random.Generator) -> Array:
     for part in (pixels[shoulders:waist], pixels[waist:-5]):
         if rng.random() < 0.55:
             mean = np.array(cv2.mean(part, (part[..., 3] > 0.5).view(np.uint8))[:3])
-            colourful = rng.normal(0, rng.choice([3, 18]), 2)
-            part[..., :3] += np.array([20 + 210 * rng.random() ** 1.6, *(128 + colourful)]) - mean
+            part[..., :3] += clothes_colour(rng) - mean
     if rng.random() < 0.25:  # a head, top or trousers of about the background's colour
         faded = [slice(0, shoulders), slice(shoulders, waist), slice(waist, None), slice(waist, None)]
         pixels[faded[rng.integers(4)], :, 3] *= rng.uniform(0.1, 0.45)
