@@ -31,17 +31,17 @@ class Association:
     """Weighs colours against how much one person's usually vary on this camera, in this light."""
 
     def __init__(self) -> None:
-        self._usual = clothing.FIRST_USUAL
+        self.usual = clothing.FIRST_USUAL
 
     def match(self, tracks: Array, found: Candidates) -> Array:
         """For each detection, the likeliest of `tracks`, which are where they are expected; or -1."""
-        owners = _assign(_match_costs(tracks, found[:], self._usual), MAX_COST)
-        self._usual = _usual_difference(tracks, found.colours, owners, self._usual)
+        owners = _assign(_match_costs(tracks, found[:], self.usual), MAX_COST)
+        self.usual = _usual_difference(tracks, found.colours, owners, self.usual)
         return owners
 
     def rejoin(self, unseen: Array, new: Array) -> Array:
         """For each of the `new` tracks, the `unseen` one that it continues, or -1."""
-        return _assign(_rejoin_costs(unseen, new, self._usual), MAX_REJOIN_COST)
+        return _assign(_rejoin_costs(unseen, new, self.usual), MAX_REJOIN_COST)
 
 
 def _assign(cost: Array, limit: float) -> Array:
@@ -63,9 +63,9 @@ def _match_costs(tracks: TrackTable, found: CandidateArrays, usual: float) -> Ar
             right, up = offset(expected, box)
             distance = (right**2 + up**2) / expected[HEIGHT] ** 2
             if distance <= max(GATE**2, 6 * variance):
-                place = _surprise(distance / variance) + math.log(variance / (2 * POSITION_NOISE**2))
+                place = surprise(distance / variance) + math.log(variance / (2 * POSITION_NOISE**2))
                 place += OVERLAP_WEIGHT * (0.5 - overlap(expected, box))
-                size = _surprise((math.log(box[HEIGHT] / expected[HEIGHT]) / HEIGHT_SPREAD) ** 2)
+                size = surprise((math.log(box[HEIGHT] / expected[HEIGHT]) / HEIGHT_SPREAD) ** 2)
                 clothes = clothing.cost(track.colours, colours[column], usual)
                 weakness = MAX_COST - MAX_WEAK_COST if margins[column] < 0 else 0.0
                 costs[row, column] = place + size + clothes + weakness + handicap
@@ -124,6 +124,6 @@ def _rejoin_cost(old: Track, new: Track) -> float:
 
 
 @inlined
-def _surprise(squared_deviations: float) -> float:
+def surprise(squared_deviations: float) -> float:
     """Like a Gaussian's negative log likelihood, with the heavy tails that half-hidden people give."""
     return 4 * math.log1p(squared_deviations / 8)

@@ -1,6 +1,7 @@
 """Holds results back for a moment, so that later frames can mend them.
 
-Tracks reach back to their first sighting, gaps are bridged, and boxes are smoothed in both directions.
+Tracks reach back to their first sighting, mixed-up ids are mended, gaps are bridged, and boxes are smoothed
+in both directions.
 """
 
 from collections import deque
@@ -12,6 +13,7 @@ from passerby.tracking.paths import Paths
 from passerby.tracking.reporting import Moment
 from passerby.tracking.tracker import MAX_BRIDGED_GAP, Tracker
 from passerby.tracking.tracks import COAST_SECONDS
+from passerby.tracking.untangling import FUTURE_SECONDS
 from passerby.video import Frame
 
 FIRST_DELAY = 0.5  # the delay grows from this, so that the first results come at once
@@ -41,6 +43,7 @@ class Delay:
         while frame.time - waiting[self._ready].time > self._delay_at(waiting[self._ready].time):
             self._ready += 1
         if self._ready >= self._group or frame.time - waiting[0].time > self._seconds + RELEASE_SECONDS:
+            self._untangle(frame.time - FUTURE_SECONDS)
             finished += self._release(self._ready)
         return finished
 
@@ -48,8 +51,12 @@ class Delay:
         """All the results that are left, where the video ends or breaks off."""
         if not self._waiting:
             return []
+        self._untangle(self._waiting[-1].time)
         self._paths.extend(self._tracker.present(), self._waiting[-1].time)
         return self._release(len(self._waiting))
+
+    def _untangle(self, until: float) -> None:
+        self._paths.untangle(self._waiting[0].time, until, self._tracker.tracks)
 
     def _delay_at(self, time: float) -> float:
         return min(self._seconds, FIRST_DELAY + self._tracker.interval + 4 * time)

@@ -37,11 +37,19 @@ def at(state: State, time: float) -> tuple[float, float]:
 
 @inlined
 def predict(state: State, time: float) -> None:
-    step, wander = time - state.time, ACCELERATION_NOISE**2
+    state.variance, state.covariance, state.speed_variance = spread(state, time - state.time)
     (state.box[0], state.box[1]), state.time = at(state, time), time
-    state.variance += step * (2 * state.covariance + step * (state.speed_variance + wander * step / 3))
-    state.covariance += step * (state.speed_variance + wander * step / 2)
-    state.speed_variance += wander * step
+
+
+@inlined
+def spread(state: State, step: float) -> tuple[float, float, float]:
+    """The variance of place, its covariance with speed, and the variance of speed, `step` seconds on."""
+    wander = ACCELERATION_NOISE**2
+    return (
+        state.variance + step * (2 * state.covariance + step * (state.speed_variance + wander * step / 3)),
+        state.covariance + step * (state.speed_variance + wander * step / 2),
+        state.speed_variance + wander * step,
+    )
 
 
 @inlined

@@ -4,16 +4,18 @@ import math
 
 import numpy as np
 
-from passerby.compiling import Indices, Matrix, Vector, compiled, inlined
+from passerby.compiling import Matrix, Vector, compiled, inlined
 from passerby.geometry.boxes import HEIGHT, WIDTH, Array, area, intersection
-from passerby.tracking.track_state import MIN_COVER, TrackTable, reported_boxes
+from passerby.tracking.sightings import COLUMNS, FROM_ABOVE, ID, SCORE, TIME, by_person, sightings_at
+from passerby.tracking.track_state import MIN_COVER, reported_boxes
+from passerby.tracking.tracks import Tracks
+from passerby.tracking.untangling import best_exchange
 
 POSITION_SECONDS = 0.33  # standard deviations of the smoothing
 SIZE_SECONDS = 0.9
 HIDDEN_SECONDS, _HIDDEN_STEP = 1.0, 0.2  # how far a path is carried back behind other people
+MAX_EXCHANGES = 12  # at one time, which bounds the cost in a crowd
 _DEVIATIONS = 3.5  # beyond which a sighting counts for nothing
-# A sighting is a row of a box, and these.
-_SCORE, _TIME, _KEY, _ID = range(6, 10)
 
 
 class Paths:
@@ -21,11 +23,15 @@ class Paths:
 
     def __init__(self, longest_gap: float) -> None:
         self._longest_gap = longest_gap
-        self._sightings = [np.empty((0, 10))]
+        self._sightings = [np.empty((0, COLUMNS))]
+        self._renamed: dict[int, int] = {}  # from the tracker's ids, where those were mixed up
 
     def add(self, tracks: Array, time: float) -> None:
         """Takes in those of `tracks` that were detected at `time`."""
-        self._sightings.append(_sightings(tracks, time))
+        rows = sightings_at(tracks, time)
+        if self._renamed:
+            rows[:, ID] = [self._renamed.get(each, each) for each in rows[:, ID].tolist()]
+        self._sightings.append(rows)
 
     def extend(self, tracks: Array, time: float) -> None:
         """Carries `tracks` on to `time`, where the video ends, as they are expected to move."""
@@ -33,49 +39,42 @@ class Paths:
         unseen["last_box"], unseen["seen"] = reported_boxes(unseen, time), time
         self.add(unseen, time)
 
+    def untangle(self, since: float, until: float, tracks: Tracks) -> None:
+        """Mends the mix-ups of ids between those times, also for what `tracks` will see later."""
+        rows, known = self._rows(), tracks.ids()
+        renamed = {each: self._renamed.get(each, each) for each in known}
+        for _ in range(MAX_EXCHANGES):
+            paths = by_person(rows)
+            # From above nobody is hidden, all look alike, and a crowd pushes people about.
+            paths = paths[(paths[:, FROM_ABOVE] == 0) & (paths[:, TIME] > tracks.ended_at)]
+            if not (exchange := best_exchange(paths, since, until, tracks.usual_difference)):
+                break
+            time, taker, giver, mutual = exchange
+            names = {giver: taker, taker: giver if mutual else tracks.new_id()}
+            later = rows[:, TIME] > time
+            rows[later, ID] = [names.get(each, each) for each in rows[later, ID].tolist()]
+            renamed = {each: names.get(name, name) for each, name in renamed.items()}
+        self._renamed = {each: name for each, name in renamed.items() if each != name}
+
     def at(self, times: Array, overhang: float) -> tuple[Array, Array, Array]:
         """Everyone present at the rising `times`: the index of the time, the id, and (n, 7) box and score.
 
         People are present between two sightings, and for `overhang` seconds beside one.
         """
-        rows = np.concatenate(self._sightings)
-        self._sightings = [rows]
-        _name(rows, rows[:, _KEY].argsort(kind="stable"))
-        paths = _by_person(rows[rows[:, _ID] > 0])
+        paths = by_person(self._rows())
         if len(hidden := _hidden_starts(paths, times[0])):
-            paths = _by_person(np.concatenate([paths, hidden]))
+            paths = by_person(np.concatenate([paths, hidden]))
         moments, ids, values = _at(paths, times, self._longest_gap, overhang)
         order = moments.argsort(kind="stable")
         return moments[order], ids[order], values[order]
 
     def forget_before(self, time: float) -> None:
-        rows = np.concatenate(self._sightings)
-        self._sightings = [rows[rows[:, _TIME] >= time - max(self._longest_gap, 2 * SIZE_SECONDS)]]
+        rows = self._rows()
+        self._sightings = [rows[rows[:, TIME] >= time - max(self._longest_gap, 2 * SIZE_SECONDS)]]
 
-
-def _by_person(rows: Array) -> Array:
-    return rows[np.lexsort((rows[:, _TIME], rows[:, _ID]))]
-
-
-@compiled
-def _sightings(tracks: TrackTable, time: float) -> Array:
-    rows, count = np.empty((len(tracks), 10)), 0
-    for track in tracks:
-        if track.seen == time:
-            row, count = rows[count], count + 1
-            for column in range(6):
-                row[column] = track.last_box[column]
-            row[_SCORE], row[_TIME], row[_KEY], row[_ID] = track.score, time, track.key, track.id
-    return rows[:count]
-
-
-@compiled
-def _name(rows: Matrix, by_key: Indices) -> None:
-    """Gives a track's id to its sightings from before it had one."""
-    for place in range(len(rows) - 1, 0, -1):
-        row, before = rows[by_key[place]], rows[by_key[place - 1]]
-        if before[_KEY] == row[_KEY]:
-            before[_ID] = row[_ID]
+    def _rows(self) -> Array:
+        self._sightings = [np.concatenate(self._sightings)]
+        return self._sightings[0]
 
 
 @compiled
@@ -83,16 +82,16 @@ def _hidden_starts(paths: Matrix, since: float) -> Array:
     """For each who came out from behind others after `since`, a sighting of where they had been before."""
     starts, count = np.empty_like(paths), 0
     for index, first in enumerate(paths):
-        if first[_TIME] <= since or (index and paths[index - 1, _ID] == first[_ID]):
+        if first[TIME] <= since or (index and paths[index - 1, ID] == first[ID]):
             continue
         last = index
-        while last + 1 < len(paths) and paths[last + 1, _ID] == first[_ID]:
-            if paths[last + 1, _TIME] > first[_TIME] + HIDDEN_SECONDS:
+        while last + 1 < len(paths) and paths[last + 1, ID] == first[ID]:
+            if paths[last + 1, TIME] > first[TIME] + HIDDEN_SECONDS:
                 break
             last += 1
-        seconds, guess, steps = paths[last, _TIME] - first[_TIME], first.copy(), 0
+        seconds, guess, steps = paths[last, TIME] - first[TIME], first.copy(), 0
         while seconds > HIDDEN_SECONDS / 2 and steps < HIDDEN_SECONDS / _HIDDEN_STEP:
-            for column in (0, 1, _TIME):
+            for column in (0, 1, TIME):
                 guess[column] -= (paths[last, column] - first[column]) * _HIDDEN_STEP / seconds
             if _cover(guess, paths) < MIN_COVER:
                 break
@@ -106,10 +105,10 @@ def _hidden_starts(paths: Matrix, since: float) -> Array:
 @inlined
 def _cover(sighting: Array, paths: Array) -> float:
     """The share of a box that lies on the others who were seen at about that time."""
-    covered, counted = 0.0, sighting[_ID]
+    covered, counted = 0.0, sighting[ID]
     for other in paths:
-        if other[_ID] not in (counted, sighting[_ID]) and abs(other[_TIME] - sighting[_TIME]) < _HIDDEN_STEP:
-            covered, counted = covered + intersection(sighting, other), other[_ID]
+        if other[ID] not in (counted, sighting[ID]) and abs(other[TIME] - sighting[TIME]) < _HIDDEN_STEP:
+            covered, counted = covered + intersection(sighting, other), other[ID]
     return covered / area(sighting)
 
 
@@ -118,25 +117,25 @@ def _at(paths: Matrix, times: Vector, longest_gap: float, overhang: float) -> tu
     """`Paths.at`, person by person, for sightings in the order of id and then time."""
     starts, room = [0], 0
     for index in range(1, len(paths) + 1):
-        if index == len(paths) or paths[index, _ID] != paths[index - 1, _ID]:
-            first, last = _near(times, paths[starts[-1], _TIME], paths[index - 1, _TIME], overhang)
+        if index == len(paths) or paths[index, ID] != paths[index - 1, ID]:
+            first, last = _near(times, paths[starts[-1], TIME], paths[index - 1, TIME], overhang)
             starts.append(index)
             room += last - first
     moments, ids, values, count = np.empty(room, np.intp), np.empty(room, np.int64), np.empty((room, 7)), 0
     for person in range(len(starts) - 1):
         path, after = paths[starts[person] : starts[person + 1]], 0
         smoothed = np.full((len(path), 7), np.nan)
-        for moment in range(*_near(times, path[0, _TIME], path[-1, _TIME], overhang)):
-            while after < len(path) - 1 and path[after, _TIME] < times[moment]:
+        for moment in range(*_near(times, path[0, TIME], path[-1, TIME], overhang)):
+            while after < len(path) - 1 and path[after, TIME] < times[moment]:
                 after += 1
-            before = after - 1 if after and times[moment] < path[after, _TIME] else after
-            since, until = times[moment] - path[before, _TIME], path[after, _TIME] - times[moment]
+            before = after - 1 if after and times[moment] < path[after, TIME] else after
+            since, until = times[moment] - path[before, TIME], path[after, TIME] - times[moment]
             if since + until <= longest_gap or min(since, until) <= overhang:
                 share = since / (since + until) if before < after else 0.0
                 _mix(
                     values[count], _smoothed(path, before, smoothed), _smoothed(path, after, smoothed), share
                 )
-                moments[count], ids[count], count = moment, path[0, _ID], count + 1
+                moments[count], ids[count], count = moment, path[0, ID], count + 1
     return moments[:count], ids[:count], values[:count]
 
 
@@ -165,7 +164,7 @@ def _smoothed(path: Array, index: int, known: Array) -> Array:
     if math.isnan(row[0]):
         row[0], row[1] = _local_line(path, index, 0, POSITION_SECONDS)
         row[WIDTH], row[HEIGHT] = _local_line(path, index, WIDTH, SIZE_SECONDS)
-        row[4], row[5], row[_SCORE] = path[index, 4], path[index, 5], path[index, _SCORE]
+        row[4], row[5], row[SCORE] = path[index, 4], path[index, 5], path[index, SCORE]
     return row
 
 
@@ -177,9 +176,9 @@ def _local_line(path: Array, index: int, column: int, seconds: float) -> tuple[f
     """
     total = lags = squares = a = b = lag_a = lag_b = 0.0
     for other in range(len(path)):
-        lag = path[other, _TIME] - path[index, _TIME]
+        lag = path[other, TIME] - path[index, TIME]
         if abs(lag) < _DEVIATIONS * seconds:
-            weight = math.exp(-0.5 * (lag / seconds) ** 2) * path[other, _SCORE] ** 2
+            weight = math.exp(-0.5 * (lag / seconds) ** 2) * path[other, SCORE] ** 2
             weighted_a, weighted_b = weight * path[other, column], weight * path[other, column + 1]
             total, lags, squares = total + weight, lags + weight * lag, squares + weight * lag**2
             a, b, lag_a, lag_b = (

@@ -30,7 +30,7 @@ TRACK = np.dtype(
         *[(name, float) for name in ("growth", "residual_x", "residual_y")],
         *kalman.FIELDS,
         ("last_box", float, 6),
-        ("colours", float, (4, clothing.BANDS)),
+        *[(name, float, (4, clothing.BANDS)) for name in ("colours", "last_colours")],
     ]
 )
 Track = Any
@@ -89,6 +89,9 @@ def _note(track: Track, found: CandidateArrays, index: int, margin: float, time:
     boxes, scores, _, colours = found
     for column in range(6):
         track.last_box[column] = boxes[index, column]
+    for channel in range(4):
+        for band in range(clothing.BANDS):
+            track.last_colours[channel, band] = colours[index, channel, band]
     clothing.blend(track.colours, colours[index])
     track.score, track.margin, track.seen = scores[index], margin, time
     track.evidence = min(track.evidence + margin, MAX_EVIDENCE)

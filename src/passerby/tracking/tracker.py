@@ -84,7 +84,7 @@ class Tracker:
         self._proposals = Proposals(self.scene.geometry, self.scene.regions.empty, self._group_zoom)
         self._mixture = MixtureModel(self._background.picture, self._proposals.points.grid)
         self._flow = Flow(self.scene.geometry)
-        self._tracks = Tracks(self.scene.size)
+        self.tracks = Tracks(self.scene.size)
         self._frames, self._warned_of_steps = 0, False
         self._time = self._detected_at = self._searched_at = -math.inf
         self._idle = self._unsure = False
@@ -127,7 +127,7 @@ class Tracker:
 
     def present(self) -> Array:
         """The confirmed tracks that were seen a moment ago, by id."""
-        return self._tracks.present(self._detected_at)
+        return self.tracks.present(self._detected_at)
 
     def observe(self, frame: Frame) -> Array:
         """Takes in a frame, and returns the active tracks if it was searched, provisional ones too."""
@@ -148,7 +148,7 @@ class Tracker:
         picture, was_blind = Picture(planes, self.scene.size, mix), self.sight.blind
         if not self.sight.look(picture, frame.time, people):
             if self.sight.blind:
-                self._tracks.end_all()
+                self.tracks.end_all()
             return NO_TRACKS
         if not self.sight.steady:
             self._background.meter(picture.shifted(self.shift), self.sight.max_gain)
@@ -163,14 +163,14 @@ class Tracker:
         (planes, mix), self._detected_at = frame.decoded_planes(), frame.time
         picture = Picture(planes, self.scene.size, mix).adjusted(self.shift, self._background.gain)
         self._predict(picture, frame.time)
-        lone, grouped = self._tracks.needing_tiles(hurried=True)
+        lone, grouped = self.tracks.needing_tiles(hurried=True)
         return self._track(picture, lone, self._proposals.shared_tiles(grouped))
 
     def detect_and_track(self, picture: Picture, time: float) -> Array:
         """`observe`, for a picture whose shake and exposure have been undone."""
         expected = self._predict(picture, time)
         foreground = self._mixture.foreground(picture, time)
-        lone, grouped = self._tracks.needing_tiles(hurried=False)
+        lone, grouped = self.tracks.needing_tiles(hurried=False)
         changes = partial(self._background.changes, picture, self._proposals.points.grid)
         active = self._track(
             picture, lone, self._proposals.tiles(foreground, changes, expected, grouped, time)
@@ -180,23 +180,23 @@ class Tracker:
         return active
 
     def _predict(self, picture: Picture, time: float) -> Array:
-        return self._tracks.predict(time, self._flow.steps(picture, self._tracks.boxes()))
+        return self.tracks.predict(time, self._flow.steps(picture, self.tracks.boxes()))
 
     def _track(self, picture: Picture, close_ups: Array, tiles: Array) -> Array:
         """Detects people in two kinds of tiles, and returns the tracks once those are taken in."""
         background, regions = self._background.picture, self.scene.regions_at
         tasks = (self._close_up, close_ups), (self.detector, tiles)
         found = merge([look(by, picture, background, at, regions(at)) for by, at in tasks if len(at)])
-        self._tracks.update(self._verifier.verify(found, picture, background, self.reporter.ignored))
-        self._unsure = self._tracks.someone_unsure()
-        return self._tracks.active
+        self.tracks.update(self._verifier.verify(found, picture, background, self.reporter.ignored))
+        self._unsure = self.tracks.someone_unsure()
+        return self.tracks.active
 
     def _advance(self, frame: Frame) -> float:
         """Moves time on to `frame`. Returns the seconds since the one before."""
         if not self._time <= frame.time < math.inf:
             raise InputError(f"Time must be finite and run forwards, but {frame.time} follows {self._time}.")
         if frame.gap >= MAX_BRIDGED_GAP:
-            self._tracks.end_all()
+            self.tracks.end_all()
         if not self._frames:
             self.reporter = Reporter(self.scene, frame.size, self._ignore)
         step, self._frames, self._time = frame.time - self._time, self._frames + 1, frame.time

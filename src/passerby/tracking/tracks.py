@@ -42,6 +42,7 @@ class Tracks:
 
     Attributes:
         active: The table of those that are looked for.
+        ended_at: When all tracks last ended. Nobody who is seen later continues one of them.
     """
 
     def __init__(self, size: Size) -> None:
@@ -49,10 +50,24 @@ class Tracks:
         self.active = self._lost = NO_TRACKS
         self._last_id = self._last_key = 0
         self._association = Association()
-        self._time = -math.inf
+        self._time = self.ended_at = -math.inf
 
     def end_all(self) -> None:
         self.active = self._lost = NO_TRACKS
+        self.ended_at = self._time
+
+    @property
+    def usual_difference(self) -> float:
+        """As `clothing.cost` takes it."""
+        return self._association.usual
+
+    def ids(self) -> list[int]:
+        """Those that may yet be seen again."""
+        return [each for table in (self.active, self._lost) for each in table["id"].tolist() if each]
+
+    def new_id(self) -> int:
+        self._last_id += 1
+        return self._last_id
 
     def boxes(self) -> Array:
         """Where the active tracks were last expected or seen."""
