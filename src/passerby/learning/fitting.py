@@ -16,7 +16,7 @@ CONVERGENCE_GAIN = 1.06  # how much better than parallel axes a vanishing point 
 HEIGHT_TOLERANCE = 0.12
 NADIR_REACH = 1.25  # halves of the picture's longer side, from its centre
 RANGE_MARGIN = 1.25
-SHAPE_QUANTILE = 0.25  # arms, bags and stooping only ever make a box rounder
+SHAPE_QUANTILE = 0.1  # arms, bags and stooping only ever make a box rounder
 # Pulls on the coefficients, against weights that sum to one: where people were not seen, fields stay simple.
 HEIGHT_STIFFNESS = np.array([0, 1e-4, 1e-4, 2e-3, 2e-3, 2e-3])
 ROUND_STIFFNESS = np.array([0, *[0.1] * 5])  # from above, the teacher's boxes vary far more than people do
@@ -87,7 +87,8 @@ def fit_geometry(up: Array, people: Array, size: tuple[int, int]) -> Geometry:
     field = Geometry(size, up, np.zeros(6), (0, 0))
     if looks_down(field):
         field = replace(field, round_radius=fit_round_radius(field, people))
-    stiffness = HEIGHT_STIFFNESS + ROUND_STIFFNESS * np.median(field.steepness_at(people[:, CENTRE]))
+    # Only if nearly all are seen from above: a few who are seen from the side show how heights fall off.
+    stiffness = HEIGHT_STIFFNESS + ROUND_STIFFNESS * np.quantile(field.steepness_at(people[:, CENTRE]), 0.1)
     feet, heights = oriented.feet(people), people[:, HEIGHT]
     terms, weights = monomials(feet, size), balance(people[:, CENTRE], size)
     typical = np.median(heights)
@@ -114,13 +115,13 @@ def looks_down(field: Geometry) -> bool:
     return bool(np.linalg.norm(np.linalg.solve(spreading.T, -field.up[0])) < NADIR_REACH)
 
 
-def fit_round_radius(field: Geometry, people: Array) -> float:
-    """The `round_radius` that explains the shapes of `people` best; 0 if they look the same everywhere."""
+def fit_round_radius(field: Geometry, people: Array, quantile: float = SHAPE_QUANTILE) -> float:
+    """The `round_radius` that explains that quantile of the shapes best; 0 if they are alike everywhere."""
     aspects, weights = people[:, WIDTH] / people[:, HEIGHT], balance(people[:, CENTRE], field.size)
 
     def misfit(radius: float) -> float:
         expected = replace(field, round_radius=radius).aspect_at(people[:, CENTRE])
         excess = np.log(aspects / expected)
-        return float(weights @ (excess * (SHAPE_QUANTILE - (excess < 0))))
+        return float(weights @ (excess * (quantile - (excess < 0))))
 
     return min([0.0, *(np.geomspace(0.02, 8, 40) * np.trace(field.up[1:3]) / 2).tolist()], key=misfit)

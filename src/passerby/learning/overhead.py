@@ -22,7 +22,9 @@ SIZES = 1 / 16, 1 / 2  # of a person, as shares of the picture's shorter side
 SIZE_WINDOWS, TURNED_PEOPLE, TURNS = 200, 24, 8
 SIZE_MARGIN = 1.3
 SURENESS = 4  # the power of a score, as a weight
+FULL = 0.7  # of a box round someone round. One that holds more foreground may be round a head alone.
 MIN_RECOGNISED = 3
+SHAPE_QUANTILE = 0.5  # there are too few boxes to go by the slimmest
 NADIRS = np.array([(x, y) for x in range(-12, 13) for y in range(-12, 13) if x * x + y * y < 12**2]) / 10
 NADIR_BLUR = 0.2  # this near to the point under the camera, people lean too little to say where it is
 CENTRE_PULL = 0.08  # against votes that sum to one
@@ -64,7 +66,7 @@ def calibrate_from_above(footage: Footage, oracle: Oracle, rng: np.random.Genera
     height = turned.median(turned.boxes[:, HEIGHT])
     limits = height / SIZE_MARGIN, height * SIZE_MARGIN
     field = Geometry(size, _leaning_out(turned, size), height * np.eye(6)[0], limits)
-    return replace(field, round_radius=fit_round_radius(field, people[upright.weights > 0]))
+    return replace(field, round_radius=fit_round_radius(field, people[upright.weights > 0], SHAPE_QUANTILE))
 
 
 def _moving_place(shot: Shot, height: float, subtraction: Subtraction, rng: np.random.Generator) -> Array:
@@ -85,7 +87,7 @@ def _look(oracle: Oracle, shots: list[Shot], centres: Array, heights: Array, ang
         boxes, scores = judgement.seen.where(judgement.objects)
         # A box round several people holds much floor.
         fills = foreground_shares(boxes, oracle.subtraction.mask(shot), shot.picture.size)
-        weights = scores**SURENESS * fills**2
+        weights = scores**SURENESS * np.minimum(fills, FULL) ** 2
         for column, values in zip(finds, (boxes, scores, weights), strict=True) if len(boxes) else ():
             column[index] = values[weights.argmax()]
     return finds
