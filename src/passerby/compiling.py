@@ -43,7 +43,11 @@ _lock = RLock()
 
 
 def inlined(function: Function) -> Function:
-    """Lets compiled code call a function, which stays plain Python for other callers."""
+    """Lets compiled code call a function, which stays plain Python for other callers.
+
+    It may make or return an array only if it is annotated to return `Array`. Otherwise Numba is told not to
+    count references in it, which for a pixel costs ten times as much as the work.
+    """
     _unregistered.append(function)
     return function
 
@@ -68,7 +72,9 @@ def _compile(function: Callable[..., Any]) -> Any:
     with _lock:
         numba = _numba()
         while _unregistered:
-            numba.extending.register_jitable(**_OPTIONS)(_unregistered.pop())
+            helper = _unregistered.pop()
+            allocates = inspect.signature(helper).return_annotation == NDArray[Any]
+            numba.extending.register_jitable(_nrt=allocates, **_OPTIONS)(helper)
         signature = tuple(_type(each.annotation) for each in inspect.signature(function).parameters.values())
         function.__qualname__ = f"{function.__name__}_{_fingerprint()}"
         try:

@@ -20,6 +20,7 @@ Tiles = Annotated[Array, np.uint8, 4, "contiguous"]
 Placement = tuple[float, float, float, float]
 # The (3, 4) matrix that gives video-range BT.601, and the gain of brightness after it.
 Colouring = tuple[Matrix, float]
+Weights = tuple[tuple[Numbers, ...], ...]  # both as one matrix
 
 
 @compiled
@@ -36,6 +37,7 @@ def warp(
     """Cuts the `chosen` of `tiles` into `out`, from its plane `first` on. Four pixels share a colour."""
     height, width = out.shape[2:]
     shape, chroma = (width, height, person), np.empty((2, (height + 1) // 2, (width + 1) // 2), np.uint8)
+    weights = _weights(colouring)
     for index in chosen:
         tile, pixels = tiles[index], out[index, first : first + 3]
         for number in range(3):
@@ -47,11 +49,9 @@ def warp(
                     wide[2 * column] = wide[2 * column + 1] = narrow[column]
                 wide[width - 1] = narrow[(width - 1) >> 1]
         if colouring[1] != 1 or colouring[0][0, 3] != 0:
-            for row in range(height):
-                for column in range(width):
-                    y, u, v = pixels[0, row, column], pixels[1, row, column], pixels[2, row, column]
-                    for number, level in enumerate(_recolour(y, u, v, colouring)):
-                        pixels[number, row, column] = level
+            y, u, v = pixels[0].ravel(), pixels[1].ravel(), pixels[2].ravel()
+            for pixel in range(len(y)):
+                y[pixel], u[pixel], v[pixel] = _recolour(y[pixel], u[pixel], v[pixel], weights)
 
 
 @compiled
@@ -60,13 +60,13 @@ def colours_in(
 ) -> Array:
     """(n, 3, k) YUV at the points `steps` of each box. Beyond the picture's edge it is as at the edge."""
     luma, blue, red = planes
-    colours = np.empty((len(boxes), 3, len(steps)))
+    colours, weights = np.empty((len(boxes), 3, len(steps))), _weights(colouring)
     for index, box in enumerate(boxes):
         for step in range(len(steps)):
             point = point_in(box, steps[step, 0], steps[step, 1])
             (x, y), (u, v) = _place(luma, placement, point), _place(blue, placement, point)
             seen = _sample(luma, x, y, -1), _sample(blue, u, v, -1), _sample(red, u, v, -1)
-            for number, level in enumerate(_recolour(seen[0], seen[1], seen[2], colouring)):
+            for number, level in enumerate(_recolour(seen[0], seen[1], seen[2], weights)):
                 colours[index, number, step] = level
     return colours
 
@@ -135,13 +135,23 @@ def _bilinear(plane: Array, x: int, y: int) -> Numbers:
 
 
 @inlined
-def _recolour(y: Numbers, u: Numbers, v: Numbers, colouring: Colouring) -> tuple[int, int, int]:
+def _weights(colouring: Colouring) -> Weights:
+    """As plain numbers, which no write to a pixel can change, so that many pixels are done at once."""
     mix, gain = colouring
-    luma = BLACK + gain * (mix[0, 0] * y + mix[0, 1] * u + mix[0, 2] * v + mix[0, 3] - BLACK)
-    blue, red = mix[1, 1] * u + mix[1, 2] * v + mix[1, 3], mix[2, 1] * u + mix[2, 2] * v + mix[2, 3]
-    return _byte(luma), _byte(blue), _byte(red)
+    black, single = BLACK + gain * (mix[0, 3] - BLACK), np.float32
+    return (
+        (single(gain * mix[0, 0]), single(gain * mix[0, 1]), single(gain * mix[0, 2]), single(black)),
+        (single(0), single(mix[1, 1]), single(mix[1, 2]), single(mix[1, 3])),
+        (single(0), single(mix[2, 1]), single(mix[2, 2]), single(mix[2, 3])),
+    )
 
 
 @inlined
-def _byte(level: float) -> int:
-    return min(max(int(level + 0.5), 0), 255)
+def _recolour(y: Numbers, u: Numbers, v: Numbers, weights: Weights) -> tuple[Numbers, Numbers, Numbers]:
+    return _mixed(y, u, v, weights[0]), _mixed(y, u, v, weights[1]), _mixed(y, u, v, weights[2])
+
+
+@inlined
+def _mixed(y: Numbers, u: Numbers, v: Numbers, by: tuple[Numbers, ...]) -> Numbers:
+    level = by[0] * np.float32(y) + by[1] * np.float32(u) + by[2] * np.float32(v) + by[3] + np.float32(0.5)
+    return np.uint8(min(max(np.int32(level), np.int32(0)), np.int32(255)))
