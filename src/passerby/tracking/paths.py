@@ -9,12 +9,12 @@ from passerby.geometry.boxes import HEIGHT, WIDTH, Array, area, intersection
 from passerby.tracking.sightings import COLUMNS, FROM_ABOVE, ID, SCORE, TIME, by_person, sightings_at
 from passerby.tracking.track_state import MIN_COVER, reported_boxes
 from passerby.tracking.tracks import Tracks
-from passerby.tracking.untangling import best_exchange
+from passerby.tracking.untangling import best_exchanges
 
 POSITION_SECONDS = 0.33  # standard deviations of the smoothing
 SIZE_SECONDS = 0.9
 HIDDEN_SECONDS, _HIDDEN_STEP = 1.0, 0.2  # how far a path is carried back behind other people
-MAX_EXCHANGES = 12  # at one time, which bounds the cost in a crowd
+MAX_ROUNDS = 4  # of exchanges at one time, which bounds the cost in a crowd
 _DEVIATIONS = 3.5  # beyond which a sighting counts for nothing
 
 
@@ -43,17 +43,17 @@ class Paths:
         """Mends the mix-ups of ids between those times, also for what `tracks` will see later."""
         rows, known = self._rows(), tracks.ids()
         renamed = {each: self._renamed.get(each, each) for each in known}
-        for _ in range(MAX_EXCHANGES):
+        for _ in range(MAX_ROUNDS):
             paths = by_person(rows)
             # From above nobody is hidden, all look alike, and a crowd pushes people about.
             paths = paths[(paths[:, FROM_ABOVE] == 0) & (paths[:, TIME] > tracks.ended_at)]
-            if not (exchange := best_exchange(paths, since, until, tracks.usual_difference)):
+            if not (exchanges := best_exchanges(paths, since, until, tracks.usual_difference)):
                 break
-            time, taker, giver, mutual = exchange
-            names = {giver: taker, taker: giver if mutual else tracks.new_id()}
-            later = rows[:, TIME] > time
-            rows[later, ID] = [names.get(each, each) for each in rows[later, ID].tolist()]
-            renamed = {each: names.get(name, name) for each, name in renamed.items()}
+            for time, taker, giver, mutual in exchanges:
+                names = {giver: taker, taker: giver if mutual else tracks.new_id()}
+                later = (rows[:, TIME] > time) & ((rows[:, ID] == taker) | (rows[:, ID] == giver))
+                rows[later, ID] = np.where(rows[later, ID] == giver, taker, names[taker])
+                renamed = {each: names.get(name, name) for each, name in renamed.items()}
         self._renamed = {each: name for each, name in renamed.items() if each != name}
 
     def at(self, times: Array, overhang: float) -> tuple[Array, Array, Array]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from passerby.compiling import Matrix, Vector, compiled, inlined
+from passerby.compiling import Matrix, Vector, Volume, compiled, inlined
 from passerby.geometry.boxes import HEIGHT, Array
 from passerby.tracking import clothing, kalman, track_state
 from passerby.tracking.association import HEIGHT_SPREAD, IMPOSSIBLE, surprise
@@ -21,7 +21,7 @@ MAX_GAP = 3.0  # seconds; over more, the tracker's own guess is as good
 END_COST = 5.0  # of one path that ends and another that begins
 MIN_GAIN = 0.5
 MAX_OWN_COST = 30.0  # of a link that the tracker made, however unlikely
-MAX_DEVIATIONS = 400.0  # squared; people who are farther apart are not worth comparing
+MAX_DEVIATIONS = 60.0  # squared; beyond it no likeness of clothes makes one person
 MOTION_WEIGHT = 1.25
 BEST_DETERMINANT = (kalman.POSITION_NOISE * 0.2) ** 2  # of the covariance of place and speed
 
@@ -39,29 +39,37 @@ class Exchange(NamedTuple):
     mutual: bool
 
 
-def best_exchange(paths: Array, since: float, until: float, usual: float) -> Exchange | None:
-    """The exchange between those times that best explains `paths`, which are in the order of id and time.
+def best_exchanges(paths: Array, since: float, until: float, usual: float) -> list[Exchange]:
+    """Those between the two times that best explain `paths`, which are in the order of id and time.
+
+    Nobody is in more than one.
 
     Args:
         usual: As for `clothing.cost`.
     """
-    times = np.unique(paths[:, TIME])
-    best = Exchange(*_best_exchange(paths, times[(times >= since) & (times <= until)], usual))
-    return best if best.taker else None
+    times, colours = np.unique(paths[:, TIME]), paths[:, COLOURS:].reshape(-1, 4, clothing.BANDS)
+    offers = _offers(paths, colours, times[(times >= since) & (times <= until)], usual)
+    chosen, involved = [], {0.0}
+    for _, time, taker, giver, mutual in sorted(offers.tolist(), reverse=True):
+        if involved.isdisjoint((taker, giver)):
+            chosen.append(Exchange(time, int(taker), int(giver), bool(mutual)))
+        involved |= {taker, giver}
+    return chosen
 
 
 @compiled
-def _best_exchange(paths: Matrix, times: Vector, usual: float) -> tuple[float, int, int, bool]:
+def _offers(paths: Matrix, colours: Volume, times: Vector, usual: float) -> Array:
+    """For each person, a row of the gain and the `Exchange` by which they would gain most; or zeros."""
     starts = [row for row in range(len(paths)) if not row or paths[row, ID] != paths[row - 1, ID]]
-    count, most, best = len(starts), MIN_GAIN, (0.0, 0, 0, False)
+    count = len(starts)
     starts.append(len(paths))
-    # One more row of each stands for nobody.
-    pasts, futures = np.zeros(len(paths) + 1, TRACK), np.zeros(len(paths) + 1, TRACK)
+    pasts, futures = np.empty(len(paths) + 1, TRACK), np.empty(len(paths) + 1, TRACK)
+    pasts[-1] = futures[-1] = np.zeros(1, TRACK)[0]  # nobody
     for person in range(count):
         first, end = starts[person], starts[person + 1]
-        _follow(paths, first, end, 1, pasts)
-        _follow(paths, end - 1, first - 1, -1, futures)
-    cuts, own = np.array(starts), np.empty(count)
+        _follow(paths, colours, first, end, 1, pasts)
+        _follow(paths, colours, end - 1, first - 1, -1, futures)
+    offers, cuts, own = np.zeros((count, 5)), np.array(starts), np.empty(count)
     before, after = np.empty(count, np.intp), np.empty(count, np.intp)
     for time in times:
         for person in range(count):
@@ -77,27 +85,24 @@ def _best_exchange(paths: Matrix, times: Vector, usual: float) -> tuple[float, i
                 if cost < 0 and taker != giver:
                     rest = _link_cost(pasts[before[giver]], futures[after[taker]], usual)
                     gain = own[taker] + own[giver] - cost - min(rest, 0.0)
-                    if gain > most:
-                        ids = int(paths[starts[taker], ID]), int(paths[starts[giver], ID])
-                        most, best = gain, (time, ids[0], ids[1], rest < 0)
-    return best
+                    if gain > max(offers[taker, 0], MIN_GAIN):
+                        ids = paths[starts[taker], ID], paths[starts[giver], ID]
+                        offers[taker] = gain, time, ids[0], ids[1], 1.0 * (rest < 0)
+    return offers
 
 
 @inlined
-def _follow(paths: Array, first: int, end: int, way: int, states: Array) -> None:
+def _follow(paths: Array, colours: Array, first: int, end: int, way: int, states: Array) -> None:
     """Fills `states` with what is known of someone at each sighting. Going backwards, time is negative."""
-    colours = np.empty((1, 4, clothing.BANDS))
+    found = paths, paths[:, SCORE], paths[:, MARGIN], colours
     for row in range(first, end, way):
-        for index in range(colours.size):
-            colours.flat[index] = paths[row, COLOURS + index]
-        sighting, time = paths[row : row + 1], way * paths[row, TIME]
-        found = sighting, sighting[:, SCORE], sighting[:, MARGIN], colours
+        time = way * paths[row, TIME]
+        states[row] = states[-1 if row == first else row - way]
         if row == first:
-            track_state.begin(states[row], found, 0, paths[row, MARGIN], time)
+            track_state.begin(states[row], found, row, paths[row, MARGIN], time)
         else:
-            states[row] = states[row - way]
             track_state.predict(states[row], time)
-            track_state.update(states[row], found, 0, paths[row, MARGIN], 0.0, time)
+            track_state.update(states[row], found, row, paths[row, MARGIN], 0.0, time)
 
 
 @inlined
