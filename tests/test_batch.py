@@ -10,6 +10,7 @@ import sys
 import threading
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 from broker import wait_for
@@ -67,9 +68,25 @@ def test_short_recordings_that_follow_each_other_are_tracked_as_one(scene_file, 
     assert (summary.tracked, summary.frames, len(summary.failures)) == (5, 35, 1)
 
     last = list(read_tracks(tmp_path / "out" / "ch01_20261221090004.jsonl"))
-    assert (last[0].frame, last[0].time, last[0].ids.min()) == (0, 0, 1)
+    assert (last[0].frame, last[0].time) == (0, 0)
     assert [each.feet for each in last] == [pytest.approx(each.feet, abs=0.01) for each in whole[28:]]
     assert count(tmp_path / "out")["view"]["visits"] == count(whole)["view"]["visits"]
+
+
+@pytest.mark.parametrize("starts", [(0, 35, 70), (0, 21, 59)], ids=["cut", "with lead-ins"])
+def test_the_results_of_a_chain_join_into_those_of_the_unbroken_video(scene_file, tmp_path, starts):
+    (folder := tmp_path / "rec").mkdir()
+    pictures, spans = real_frames()[:105], list(zip(starts, (35, 70, 105), strict=True))
+    for start, end in spans:
+        film(folder / f"ch01_202612210900{start // 7:02}.mp4", pictures[start:end])
+    whole = list(track(sorted(folder.iterdir()), scene_file))
+    batch([folder], scene_file, tmp_path / "out", workers=1)
+    assert [len(list(read_tracks(file))) for file in sorted((tmp_path / "out").glob("*.jsonl"))] == [
+        end - start for start, end in spans
+    ]
+    joined = list(read_tracks(tmp_path / "out"))
+    assert [each.time for each in joined] == pytest.approx(np.arange(105) / 7, abs=0.01)
+    assert [each.ids.tolist() for each in joined] == [each.ids.tolist() for each in whole]
 
 
 def test_results_equal_those_of_track_and_a_bad_file_stops_nothing(short_clip, scene_file, tracked, tmp_path):

@@ -69,7 +69,18 @@ def test_names_give_the_clock_and_show_what_was_not_recorded(tmp_path):
     ]
 
 
-def test_files_that_overlap_keep_their_own_clocks(tmp_path):
+@pytest.mark.parametrize("first", [70, 74, 79, 89])
+def test_the_lead_in_of_a_motion_clip_is_taken_once_though_its_name_is_cut_to_the_second(tmp_path, first):
+    video = Video(
+        [record(tmp_path / f"2026-03-14_09-30-0{at // 10}.mp4", 100, first=at) for at in (0, first)]
+    )
+    for frames in list(video), list(video):
+        assert numbers_in(frames) == [frame.index for frame in frames] == list(range(first + 100))
+        assert [frame.time for frame in frames] == approx(np.arange(first + 100) / 10)
+        assert seconds_into_morning(frames) == approx(np.arange(first + 100) / 10)
+
+
+def test_other_pictures_whose_clocks_overlap_keep_their_own_clocks(tmp_path):
     files = [record(tmp_path / f"2026-03-14_09-30-{second:02}.mp4", 100) for second in (0, 7)]
     frames = list(Video(files))
     assert [frame.time for frame in frames] == approx(np.arange(200) / 10)

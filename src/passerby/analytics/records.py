@@ -51,6 +51,7 @@ class Record(Struct, gc=False):
     blind: Cause | None = None
     version: int = 1
     floor: Floor | None = None
+    chain: str | None = None
 
 
 def to_record(people: People) -> Record:

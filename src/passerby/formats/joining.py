@@ -11,10 +11,10 @@ from passerby.analytics.counter import HIDDEN
 from passerby.analytics.records import Record
 from passerby.errors import InputError
 from passerby.formats.seams import Seam, find_seam
+from passerby.video.overlap import MAX_LEAD_IN
 
-# Seconds. Names are cut to whole seconds, and recorders begin a file a little before whatever set them off.
-_ROUNDING, _LEAD_IN = 2.0, 10.0
-_HELD = _LEAD_IN + _ROUNDING + HIDDEN  # how much of a file's end the next one may bear on
+_ROUNDING = 2.0  # seconds by which a file may seem to start early or late
+_HELD = MAX_LEAD_IN + _ROUNDING + HIDDEN  # how much of a file's end the next one may bear on
 _WATCH_STATE = "state.json"  # lies beside the daily files of one camera, whichever stream they are from
 
 FileRecords = tuple[Path, Iterator[Record]]
@@ -57,6 +57,7 @@ class Joiner:
         self._clocked = False  # whether it has clocks of its own
         self._start = 0.0  # its first frame's time in the run
         self._size: tuple[int, int] | None = None
+        self._chain: str | None = None
 
     def join(self, files: Iterable[FileRecords], start: datetime | None = None) -> Iterator[Record]:
         """Raises `InputError` for copies and other cameras' files, whose sum would be a wrong count.
@@ -88,6 +89,7 @@ class Joiner:
     def _begin(self, file: Path, head: list[Record]) -> list[Record]:
         """Finds the place of a file that starts with `head`. Returns those of its frames that count."""
         held, first = self._held, head[0]
+        chained, self._chain = first.chain and first.chain == self._chain, first.chain
         if not self.parts:
             self._start = first.time
             self.parts.append(Part(file, -1.0, 0.0))
@@ -103,7 +105,9 @@ class Joiner:
             self.parts.append(Part(file, last.time, before.lag))
             return head
         overlap = plain - by_clock
-        if first.clock and overlap > _ROUNDING and self._steps_back(file, first.clock, overlap - step):
+        if chained:  # one tracker ran through both
+            seam = Seam(by_clock, last.time, {})
+        elif first.clock and overlap > _ROUNDING and self._steps_back(file, first.clock, overlap - step):
             seam = Seam(plain, last.time, {})
         elif resized or overlap < -HIDDEN:
             seam = Seam(by_clock, last.time, {})
@@ -119,7 +123,8 @@ class Joiner:
         since = head[0].time + seam.lag - last.time
         head[0].gap = since if head[0].blind else since - step if since > 2 * step else 0.0
         self._slip = slip if abs(slip := seam.lag - by_clock) <= _ROUNDING else 0.0
-        self._frames, self._ids = last.frame + 1 - head[0].frame, _Ids(seam.ids, self._ids.highest)
+        self._frames = last.frame + 1 - head[0].frame
+        self._ids = self._ids if chained else _Ids(seam.ids, self._ids.highest)
         self.parts.append(Part(file, last.time, seam.lag))
         return head
 
@@ -143,7 +148,7 @@ class Joiner:
         """
         if not self._clocked:
             return True
-        if overlap <= max(_ROUNDING, min(_LEAD_IN, (self._held[-1].time - self._start) / 2)):
+        if overlap <= max(_ROUNDING, min(MAX_LEAD_IN, (self._held[-1].time - self._start) / 2)):
             return False
         local = start.astimezone().replace(tzinfo=None)
         if local.replace(fold=0).timestamp() != local.replace(fold=1).timestamp():

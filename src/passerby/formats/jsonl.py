@@ -28,16 +28,22 @@ _JSON_PLACED = _JSON_PERSON[:-1] + ',"position":[%.3f,%.3f]}'
 
 
 class JsonLinesWriter(TextWriter):
-    """One line per frame. The first line of a run also gives the size, the floor and the version."""
+    """One line per frame. The first line of a run also gives the size, the floor and the version.
+
+    Attributes:
+        chain: A word of letters and digits that is shared by files in which one id is one person.
+    """
 
     ID = re.compile(rb'"id": ?(\d+)')
+    chain: str | None = None
 
     def lines(self, people: People) -> str:
         if self._frames:
             return json_line(people) + "\n"
         width, height = self._video.size
         floor = f',"floor":{msgspec.json.encode(people.floor).decode()}' if people.floor else ""
-        return f'{json_line(people)[:-1]},"size":[{width},{height}]{floor},"version":{VERSION}}}\n'
+        chain = f',"chain":"{self.chain}"' if self.chain else ""
+        return f'{json_line(people)[:-1]},"size":[{width},{height}]{floor}{chain},"version":{VERSION}}}\n'
 
     @staticmethod
     def moment(line: str) -> LinePosition:

@@ -14,9 +14,9 @@ import numpy as np
 from passerby.analytics.counter import HIDDEN
 from passerby.analytics.records import Record
 from passerby.geometry.boxes import Array
+from passerby.video.overlap import NAME_ERROR
 
 _STEP = 0.1  # seconds; paths are compared at this spacing, and starts tried at it
-_NAME_ERROR = 1.0  # seconds by which two names that are cut to whole seconds may be out
 _PACE_SECONDS = 0.4  # speed is measured from this long before to this long after
 # Two trackers put one person this far apart, and more for each second that neither of them saw.
 _SPREAD, _DRIFT = 0.15, 0.25
@@ -86,7 +86,7 @@ def find_seam(before: Sequence[Record], after: Sequence[Record], lag: float, pla
     old, new = _Trajectories(before), _Trajectories(after)
     tried = [] if plain is None else [(plain, _PLAIN_CUT * (1 + len(before[-1].people)))]
     if lag != plain:
-        errors = np.arange(-_NAME_ERROR, _NAME_ERROR + _STEP / 2, _STEP).round(6).tolist()
+        errors = np.arange(-NAME_ERROR, NAME_ERROR + _STEP / 2, _STEP).round(6).tolist()
         tried += [(lag + error, -abs(error)) for error in errors]
     if old.ids and new.ids and len(tried) > 1:
         tried = [(each, bonus + _agreement(old, new, each)) for each, bonus in tried]

@@ -23,6 +23,7 @@ from passerby.video.frame import Frame
 from passerby.video.images import ImageFolder, ImageReader
 from passerby.video.losses import Loss, LossLog, Reason, log
 from passerby.video.names import hide_mistyped_password
+from passerby.video.overlap import may_be_lead_in, time_of
 from passerby.video.timing import Timer
 
 Recording = VideoFile | ImageFolder
@@ -34,7 +35,10 @@ _SEAM = 2.0  # Seconds by which a file may seem to start early or late: names ar
 
 
 class Start(NamedTuple):
-    """Where a recording begins on a timeline, and the `gap` that its first frame takes over from before."""
+    """Where a recording begins on a timeline, and the `gap` that its first frame takes over from before.
+
+    If it opens with pictures that the one before holds too, `time` is that of the first of those.
+    """
 
     name: str
     time: float
@@ -94,18 +98,23 @@ class Timeline:
         threads = self._threads and cpu_count() > 1
         index, end, carried = 0, 0.0, 0.0
         zero: datetime | None = None  # Time 0, in UTC: in other zones, sums go wrong when the clocks change.
+        picture: av.VideoFrame | None = None
         for recording, clock in zip(self._recordings, self._clocks, strict=True):
             pause = (clock - zero).total_seconds() - end if clock and zero else 0.0
+            interval = 1 / recording.rate
+            repeated = _repeated(recording, picture, -pause) if picture and not carried else 0.0
             if pause > _SEAM:
                 self._report(index, Loss(recording.name, 0.0, pause, "not recorded"))
                 end, carried = end + pause, carried + pause
-            elif clock and (not zero or pause < -_SEAM):
+            elif clock and (not zero or pause + repeated < -_SEAM):
                 zero = clock - timedelta(seconds=end)
-            offset, time, interval = end, 0.0, 1 / recording.rate
+            offset, time = end - repeated, 0.0
             self.starts[index] = Start(recording.name, offset, carried)
             display = replace(recording.display, size=self.size)
             with recording.open(threads) as reader, closing(_pictures(reader, threads)) as pictures:
                 for picture, time, gap, fault in timed(pictures, recording):
+                    if repeated and time < repeated - interval / 2:
+                        continue
                     if index == self._furthest:
                         if self._closed:
                             self.losses.finish()
@@ -133,6 +142,16 @@ class Timeline:
         """Only the iteration that is ahead reports. A second may follow it to the seam between two files."""
         if index == self._furthest and loss not in self.losses.latest:
             self.losses.add(loss)
+
+
+def _repeated(recording: Recording, last: av.VideoFrame, overlap: float) -> float:
+    """The seconds with which `recording` repeats the one before, up to the `last` picture of that."""
+    if not may_be_lead_in(overlap):
+        return 0.0
+    interval = 1 / recording.rate
+    with recording.open(False) as reader, closing(_pictures(reader, False)) as pictures:
+        time = time_of(last, (each[:2] for each in timed(pictures, recording)), overlap - interval)
+    return time + interval if time is not None and time + 1.5 * interval < recording.duration else 0.0
 
 
 def _pictures(reader: Reader, threads: bool) -> Generator[RawPicture, None, None]:
