@@ -263,7 +263,7 @@ def build_site(path: Path, document: dict[str, Any]) -> Site:
         out_dir=out_dir,
         keep_tracks=table.keep_tracks,
         keep_days=table.keep_days,
-        workers=table.workers or 2 * cpu_count(),
+        workers=table.workers or cpu_count(),
         hang_seconds=table.hang_seconds,
         learning=table.learning,
         web=_guarded(table.web),
