@@ -51,7 +51,7 @@ STAGES = {
     "Network": [(LearnedDetector, "detect")],
     "Mapping back, suppression": [(search, "map_back"), (search, "suppress")],
     "Colours, association": [(verification.Verifier, "verify"), (tracks.Tracks, "update")],
-    "Hindsight": [(paths.Paths, "at")],
+    "Hindsight": [(paths.Paths, "untangle"), (paths.Paths, "at")],
 }
 
 
