@@ -85,6 +85,7 @@ class ChainWriter:
         self._jobs, self._video = {str(job.recording.path): job for job in chain}, video
         self.frames = dict.fromkeys(chain, 0)
         self._writers: list[JsonLinesWriter] = []
+        self._name = ""  # shared by the results whose ids hold across the cuts
         self._recent: deque[People] = deque()  # for a recording that begins with the end of the last
 
     def write(self, people: People) -> None:

@@ -26,7 +26,7 @@ def draw_figure(rng: np.random.Generator) -> Cutout:
         _paint(canvas, centre, facing, (along, across), cloth, light, rng)
 
     for way in (-1, 1):
-        for share in np.linspace(1, 0.2, 4):
+        for share in np.linspace(1, 0.2, 4).tolist():
             leg = way * (0.09 * side + stride * share * facing) - up * (0.5 + share)
             blob(leg, 0.11 - 0.04 * share, 0.1 - 0.04 * share, trousers, 0.9 - 0.2 * share)
     for share in (1.0, 0.5, 0.0):
