@@ -39,10 +39,10 @@ def test_feet_go_smoothly_from_under_the_middle_to_the_end_of_the_box():
 
 
 @pytest.mark.parametrize("radius", [0.2, 0.6, 2])
-def test_roundness_is_fitted_despite_wrong_boxes(radius):
+def test_roundness_is_fitted_despite_strides_and_boxes_round_pairs(radius):
     rng = np.random.default_rng(0)
     people = replace(FISHEYE, round_radius=radius).boxes_at(rng.uniform(0, SIZE, (400, 2)), np.full(400, 60))
-    people[:, 2] *= np.where(np.arange(400) < 60, 1.8, rng.normal(1, 0.1, 400))
+    people[:, 2] *= np.where(np.arange(400) < 60, 1.8, 1 + np.abs(rng.normal(0, 0.15, 400)))
     assert fit_round_radius(FISHEYE, people) == pytest.approx(radius, rel=0.2)
 
 
