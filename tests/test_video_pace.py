@@ -164,10 +164,18 @@ def test_live_hindsight_comes_out_at_a_stall_and_equals_a_recordings(scene, tmp_
             camera.send(2)
     camera.close()
     assert [frame.index for frame in frames if frame.gap > 1] == [25]
-    for ours, hindsight in ((late, 3), (immediate, 0)):
-        recorded = follow(frames, Tracker(scene), hindsight=hindsight)
-        assert all_ids(ours)
-        assert [each.columns().tolist() for each in ours] == [each.columns().tolist() for each in recorded]
+    assert all_ids(late) and all_ids(immediate)
+    recorded = follow(frames, Tracker(scene), hindsight=3)
+    assert [each.columns().tolist() for each in late] == [each.columns().tolist() for each in recorded]
+    assert with_ids_as_ranks(immediate) == with_ids_as_ranks(
+        list(follow(frames, Tracker(scene), hindsight=0))
+    )
+
+
+def with_ids_as_ranks(tracks):
+    """When hindsight splits a track it takes an id, which the tracker then passes over."""
+    ids = sorted(all_ids(tracks))
+    return [[[ids.index(row[0]), *row[1:]] for row in each.columns().tolist()] for each in tracks]
 
 
 def test_retries_back_off_to_ten_seconds(monkeypatch):
