@@ -24,10 +24,9 @@ def fold_frozen_norms(model: nn.Module) -> None:
 
 def quantise_backbone(model: Any, processor: Any) -> None:
     """Runs DETR's usual ResNets in 8-bit integers, which halves its time. Other models stay as they are."""
-    config = model.config
-    if config.model_type != "detr" or config.dilation:
-        return
-    if getattr(config.backbone_config, "backbone", None) in ("resnet50", "resnet101"):
+    backbone = model.config.backbone_config if model.config.model_type == "detr" else None
+    dilated = getattr(backbone, "output_stride", None) not in (None, 32)
+    if getattr(backbone, "backbone", None) in ("resnet50", "resnet101") and not dilated:
         # One fixed photograph of a person, so that a tile's answer never depends on what was seen before.
         sample = processor(images=skimage.data.astronaut()[::2, ::2], do_resize=False, return_tensors="pt")
         model.model.backbone.model = _QuantisedResNet(model.model.backbone.model, sample["pixel_values"])
