@@ -11,10 +11,9 @@ from passerby.analytics.counter import HIDDEN
 from passerby.analytics.records import Record
 from passerby.errors import InputError
 from passerby.formats.seams import Seam, find_seam
-from passerby.video.overlap import MAX_LEAD_IN
+from passerby.video.overlap import MAX_LEAD_IN, SEAM
 
-_ROUNDING = 2.0  # seconds by which a file may seem to start early or late
-_HELD = MAX_LEAD_IN + _ROUNDING + HIDDEN  # how much of a file's end the next one may bear on
+_HELD = MAX_LEAD_IN + SEAM + HIDDEN  # how much of a file's end the next one may bear on
 _WATCH_STATE = "state.json"  # lies beside the daily files of one camera, whichever stream they are from
 
 FileRecords = tuple[Path, Iterator[Record]]
@@ -100,19 +99,19 @@ class Joiner:
         plain = last.time + step - first.time + first.gap
         apart = first.clock.timestamp() - last.clock.timestamp() if first.clock and last.clock else None
         by_clock = plain if apart is None else last.time + apart - first.time
-        if first.frame + self._frames == last.frame + 1 and abs(by_clock - before.lag) < _ROUNDING:
+        if first.frame + self._frames == last.frame + 1 and abs(by_clock - before.lag) < SEAM:
             self._start = first.time + before.lag  # one live run, over midnight
             self.parts.append(Part(file, last.time, before.lag))
             return head
         overlap = plain - by_clock
         if chained:  # one tracker ran through both
             seam = Seam(by_clock, last.time, {})
-        elif first.clock and overlap > _ROUNDING and self._steps_back(file, first.clock, overlap - step):
+        elif first.clock and overlap > SEAM and self._steps_back(file, first.clock, overlap - step):
             seam = Seam(plain, last.time, {})
         elif resized or overlap < -HIDDEN:
             seam = Seam(by_clock, last.time, {})
         else:
-            seam = find_seam(held, head, by_clock, plain if abs(overlap) <= _ROUNDING else None)
+            seam = find_seam(held, head, by_clock, plain if abs(overlap) <= SEAM else None)
         if head[-1].time + seam.lag < last.time + step / 2:
             return []  # it ends within the one before
         while held[-1].time > seam.cut and len(held) > 1:
@@ -122,7 +121,7 @@ class Joiner:
         head[0].size, head[0].floor = first.size, first.floor
         since = head[0].time + seam.lag - last.time
         head[0].gap = since if head[0].blind else since - step if since > 2 * step else 0.0
-        self._slip = slip if abs(slip := seam.lag - by_clock) <= _ROUNDING else 0.0
+        self._slip = slip if abs(slip := seam.lag - by_clock) <= SEAM else 0.0
         self._frames = last.frame + 1 - head[0].frame
         self._ids = self._ids if chained else _Ids(seam.ids, self._ids.highest)
         self.parts.append(Part(file, last.time, seam.lag))
@@ -148,7 +147,7 @@ class Joiner:
         """
         if not self._clocked:
             return True
-        if overlap <= max(_ROUNDING, min(MAX_LEAD_IN, (self._held[-1].time - self._start) / 2)):
+        if overlap <= max(SEAM, min(MAX_LEAD_IN, (self._held[-1].time - self._start) / 2)):
             return False
         local = start.astimezone().replace(tzinfo=None)
         if local.replace(fold=0).timestamp() != local.replace(fold=1).timestamp():

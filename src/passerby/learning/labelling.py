@@ -86,13 +86,15 @@ class LabelledFootage:
 
     def refit_lean(self, rng: np.random.Generator) -> None:
         """Fits up to the blobs that proved to be walkers: the first fit had glints and shadows too."""
+        if self.calibrated_by_user:
+            return
         geometry, walkers = self.geometry, self._walkers()
         shots, blobs = blobs_in(list(walkers), self.oracle.subtraction)
         fits = np.array(
             [oriented.iou(b[None], walkers[s]).max(initial=0) for s, b in zip(shots, blobs, strict=True)]
         )
         blobs = blobs[(fits > MIN_BLOB_FIT) & is_long(blobs) & ~geometry.from_above(blobs[:, CENTRE])]
-        if self.calibrated_by_user or len(blobs) < 3 * MIN_PEOPLE:
+        if len(blobs) < 3 * MIN_PEOPLE:
             return
         up = up_along(blobs, geometry.size, rng)
         agreement = (

@@ -9,6 +9,7 @@ from passerby.geometry.boxes import Array
 
 MAX_LEAD_IN = 10.0  # seconds that a recorder puts before whatever set it off
 NAME_ERROR = 1.0  # seconds, since names are cut to whole ones
+SEAM = 2.0  # seconds by which a file may seem to start early or late
 _SAME_LEVELS = 16  # by which one picture differs anywhere from itself, once encoded again
 
 

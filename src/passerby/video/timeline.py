@@ -23,7 +23,7 @@ from passerby.video.frame import Frame
 from passerby.video.images import ImageFolder, ImageReader
 from passerby.video.losses import Loss, LossLog, Reason, log
 from passerby.video.names import hide_mistyped_password
-from passerby.video.overlap import may_be_lead_in, time_of
+from passerby.video.overlap import SEAM, may_be_lead_in, time_of
 from passerby.video.timing import Timer
 
 Recording = VideoFile | ImageFolder
@@ -31,7 +31,6 @@ Reader = FileReader | ImageReader
 
 _MAX_WARNINGS = 20
 _READ_AHEAD = 3  # Pictures.
-_SEAM = 2.0  # Seconds by which a file may seem to start early or late: names are cut to whole seconds.
 
 
 class Start(NamedTuple):
@@ -103,10 +102,10 @@ class Timeline:
             pause = (clock - zero).total_seconds() - end if clock and zero else 0.0
             interval = 1 / recording.rate
             repeated = _repeated(recording, picture, -pause) if picture and not carried else 0.0
-            if pause > _SEAM:
+            if pause > SEAM:
                 self._report(index, Loss(recording.name, 0.0, pause, "not recorded"))
                 end, carried = end + pause, carried + pause
-            elif clock and (not zero or pause + repeated < -_SEAM):
+            elif clock and (not zero or pause + repeated < -SEAM):
                 zero = clock - timedelta(seconds=end)
             offset, time = end - repeated, 0.0
             self.starts[index] = Start(recording.name, offset, carried)
